@@ -1,0 +1,300 @@
+"""φ: the six blocks of the prior. Every default is the specification's."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from dagzoo.config import Block, ConfigError, read_yaml, validate
+
+FORMAT = 1
+MAX_CELLS = 50_000_000
+MAX_LATENT_CELLS = 1_000_000_000
+COMPONENT_FAMILIES = ("tree", "discretization", "gp", "linear", "quadratic")
+
+Number = TypeVar("Number", bound=float)
+
+
+class PriorError(ConfigError):
+    """φ gives no valid task; the message says which fields to change."""
+
+
+def _as_pair(value: object) -> object:
+    return (value, value) if isinstance(value, int | float) else value
+
+
+def _ordered(pair: tuple[Number, Number]) -> tuple[Number, Number]:
+    if pair[0] > pair[1]:
+        raise ValueError(f"the range is reversed; write [{pair[1]}, {pair[0]}]")
+    return pair
+
+
+# Both ends are included, and one number stands for both.
+Range = Annotated[tuple[Number, Number], BeforeValidator(_as_pair), AfterValidator(_ordered)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=1e6)]
+Factor = Annotated[float, Field(ge=0.05, le=1)]
+Rows = Annotated[int, Field(ge=4, le=100_000)]
+
+
+def _about(default: object, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
+
+
+class Weights(Block):
+    """Relative weights of a choice."""
+
+    @model_validator(mode="after")
+    def _some_positive(self) -> Self:
+        if not any(weight for _, weight in self):
+            raise ValueError("at least one weight must be above 0")
+        return self
+
+
+class Layout(Block):
+    """The latent graph."""
+
+    nodes: Range[Annotated[int, Field(ge=1, le=128)]] = _about(
+        (2, 32), "Nodes in the graph, log-uniform."
+    )
+    edge_bias: float = _about(0.0, "Added to every edge logit: higher is denser.", ge=-8, le=8)
+    max_depth: int | None = _about(None, "Most edges on a path; null is no limit.", ge=1, le=128)
+    max_parents: int | None = _about(
+        None, "Most parents of a node; null is no limit.", ge=1, le=128
+    )
+    target_depth: float = _about(
+        0.0,
+        "Chance that the target is on a deepest node or, if negative, on a root; else on any node.",
+        ge=-1,
+        le=1,
+    )
+    connected_share: Share = _about(
+        0.0, "Share of tasks redrawn until the target and a feature have a common ancestor."
+    )
+
+
+class Families(Weights):
+    """Weights of the nine mechanism families, before tilt."""
+
+    nn: Weight = _about(1.0, "Random multilayer networks.")
+    tree: Weight = _about(1.0, "Ensembles of oblivious trees.")
+    discretization: Weight = _about(1.0, "The nearest of some centres.")
+    gp: Weight = _about(1.0, "Gaussian processes, by random Fourier features.")
+    linear: Weight = _about(1.0, "Linear maps.")
+    quadratic: Weight = _about(1.0, "Quadratic forms.")
+    em: Weight = _about(1.0, "Soft assignment to centres.")
+    product: Weight = _about(1.0, "The product of two mechanisms.")
+    piecewise: Weight = _about(0.0, "Two mechanisms joined by a soft gate.")
+
+    @model_validator(mode="after")
+    def _has_components(self) -> Self:
+        composite = self.product or self.piecewise
+        if composite and not any(getattr(self, name) for name in COMPONENT_FAMILIES):
+            raise ValueError(
+                f"product and piecewise are built from {', '.join(COMPONENT_FAMILIES)}: "
+                "give one of those a weight, or set product and piecewise to 0"
+            )
+        return self
+
+
+class NoiseMixture(Weights):
+    """Weights of the noise families in a mixture."""
+
+    gaussian: Weight = _about(1.0, "Weight of Gaussian noise in a mixture.")
+    laplace: Weight = _about(1.0, "Weight of Laplace noise in a mixture.")
+    student_t: Weight = _about(1.0, "Weight of Student's t noise in a mixture.")
+
+
+class Mechanism(Block):
+    """The functions on the graph's edges, and the noise that feeds them."""
+
+    families: Families = Families()
+    tilt: float = _about(
+        0.0, "Moves weight to the nonlinear families or, if negative, away.", ge=-4, le=4
+    )
+    interaction_order: int | None = _about(
+        None,
+        "A mechanism is a sum of terms that each read this many columns; null is no limit.",
+        ge=1,
+        le=64,
+    )
+    monotone_share: Share = _about(0.0, "Share of mechanisms that are monotone in every input.")
+    threshold_share: Share = _about(
+        0.0, "Share of mechanisms that see only whether each input passes a threshold."
+    )
+    importance: Share = _about(
+        0.0, "How much of a column's weight and its node's scale survives standardising."
+    )
+    node_noise: float = _about(
+        0.0, "Mean scale of the noise added to each standardised node.", ge=0, le=3
+    )
+    noise_family: Literal["gaussian", "laplace", "student_t", "mixture"] = _about(
+        "gaussian", "Law of the noise ε in roots, matrices, weights and leaves."
+    )
+    noise_mixture: NoiseMixture = NoiseMixture()
+    mixture_scope: Literal["dataset", "element"] = _about(
+        "dataset", "A mixture picks one family for each dataset, or for each element."
+    )
+    noise_scale: float = _about(1.0, "Base scale of ε.", ge=0.01, le=10)
+    student_df: float = _about(5.0, "Degrees of freedom ν of Student's t.", gt=2, le=100)
+
+
+class Missingness(Weights):
+    """Weights of the laws of missingness; a task follows one."""
+
+    mcar: Weight = _about(1.0, "Cells go missing completely at random.")
+    mar: Weight = _about(0.0, "Cells go missing by the values of other, complete columns.")
+    mnar: Weight = _about(0.0, "Cells go missing by their own values.")
+
+
+class Observation(Block):
+    """The columns that a task shows."""
+
+    features: Range[Annotated[int, Field(ge=1, le=2000)]] = _about(
+        (16, 64), "Columns, uniform; constant ones are then dropped."
+    )
+    categorical_share: Range[Share] = _about(
+        (0.0, 1.0), "Range of the share of columns that are categorical."
+    )
+    cardinality: Range[Annotated[int, Field(ge=2, le=256)]] = _about(
+        (2, 9), "Categories in a categorical column, log-uniform."
+    )
+    missing_rate: float = _about(0.0, "Share of cells that are missing.", ge=0, le=0.9)
+    missing_share: Share = _about(1.0, "Share of tasks that the missing rate applies to.")
+    missingness: Missingness = Missingness()
+    missing_strength: float = _about(
+        1.0, "How strongly values decide MAR and MNAR missingness.", ge=0, le=10
+    )
+    mar_drivers: float = _about(
+        0.5, "Share of columns that drive MAR missingness and stay complete.", ge=0.01, le=0.9
+    )
+    nuisance_share: float = _about(
+        0.0, "Mean share of columns that are independent of the target.", ge=0, le=0.9
+    )
+    redundant_share: float = _about(
+        0.0, "Mean share of the other columns that are noisy copies.", ge=0, le=0.9
+    )
+    warped_share: Share = _about(
+        0.0, "Share of numeric warps that reshape their own column, and not what children see."
+    )
+    skewed_share: Share = _about(0.0, "Share of numeric columns given a long tail.")
+    rounded_share: Share = _about(0.0, "Share of numeric columns rounded to a coarse grid.")
+    zero_inflated_share: Share = _about(
+        0.0, "Share of numeric columns whose lower values are all one value."
+    )
+
+
+class TaskBlock(Block):
+    """The target, the rows, and which tasks are kept."""
+
+    kind: Literal["classification", "regression"] = _about(
+        "classification", "Class labels or a numeric target."
+    )
+    train_rows: Range[Rows] = _about((768, 768), "Training rows, uniform.")
+    test_rows: Range[Rows] = _about((256, 256), "Test rows, uniform.")
+    classes: Range[Annotated[int, Field(ge=2, le=100)]] = _about(
+        (2, 10), "Classes, uniform; fewer may occur."
+    )
+    binary_share: Share = _about(0.0, "Share of tasks made binary, whatever `classes` says.")
+    imbalance: float = _about(
+        0.0, "Class shares are raised to the power 1 + imbalance: -1 balances them.", ge=-1, le=2
+    )
+    bayes_error: Share = _about(
+        0.0, "Mean share of the target's latent variance that is noise no column sees."
+    )
+    label_noise: float = _about(
+        0.0, "Mean share of labels replaced by that of a random row.", ge=0, le=0.5
+    )
+    min_skill: float = _about(
+        0.0,
+        "Keep tasks whose leave-one-out neighbour Brier skill is at least this; 0 keeps all.",
+        ge=0,
+        le=0.8,
+    )
+    forest_share: Share = _about(
+        0.0, "Share of tasks redrawn until extremely randomised trees beat the mean."
+    )
+
+
+class Shift(Block):
+    """The three specified scales, and differences between training and test rows."""
+
+    graph_scale: Share = _about(0.0, "Adds ln 2 times this to every edge logit.")
+    mechanism_scale: Share = _about(0.0, "Adds this to the tilt of the families.")
+    variance_scale: Share = _about(
+        0.0, "Multiplies the variance of the noise in random weights by 2 to this power."
+    )
+    covariate: Share = _about(0.0, "How strongly the features decide which rows are test rows.")
+    label: Share = _about(0.0, "How strongly the label decides which rows are test rows.")
+    concept: Share = _about(0.0, "How far the rule that labels test rows turns from the trained.")
+    share: Share = _about(1.0, "Share of tasks with covariate, label and concept shift.")
+
+
+class Curriculum(Block):
+    """How tasks start; each setting moves linearly to the other blocks' values."""
+
+    ramp: Factor = _about(0.5, "Share of the budget after which tasks are at full difficulty.")
+    start_rows: Factor = _about(1.0, "Factor on training rows at the start.")
+    start_features: Factor = _about(1.0, "Factor on columns at the start.")
+    start_nodes: Factor = _about(1.0, "Factor on nodes at the start.")
+    start_classes: Factor = _about(1.0, "Factor on classes at the start.")
+    start_noise: Share = _about(
+        1.0, "Factor on node noise, Bayes error, label noise and missing rate at the start."
+    )
+    start_skill: float = _about(
+        0.0, "Least neighbour skill at the start, if above `task.min_skill`.", ge=0, le=0.8
+    )
+
+
+class Prior(Block):
+    """φ: a distribution over tabular tasks. A file may also give `format: 1`."""
+
+    layout: Layout = Layout()
+    mechanism: Mechanism = Mechanism()
+    observation: Observation = Observation()
+    task: TaskBlock = TaskBlock()
+    shift: Shift = Shift()
+    curriculum: Curriculum = Curriculum()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_format(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        if data.get("format", FORMAT) != FORMAT:
+            raise ValueError(f"format is {data['format']!r}; this release reads format {FORMAT}")
+        # A block whose lines are all commented out reads as null.
+        return {
+            key: value
+            for key, value in data.items()
+            if key != "format" and (value is not None or key not in cls.model_fields)
+        }
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        rows = self.task.train_rows[1] + self.task.test_rows[1]
+        columns = self.observation.features[1]
+        if rows * columns > MAX_CELLS:
+            raise ValueError(
+                f"{rows:,} rows of {columns:,} columns pass the limit of {MAX_CELLS:,} cells: "
+                "lower task.train_rows, task.test_rows or observation.features"
+            )
+        width = columns * self.observation.cardinality[1] + 32 * self.layout.nodes[1]
+        if width * max(rows, width) > MAX_LATENT_CELLS:
+            raise ValueError(
+                f"a latent state {width:,} wide on {rows:,} rows passes the limit of "
+                f"{MAX_LATENT_CELLS:,} values: lower observation.cardinality, "
+                "observation.features, layout.nodes or task.train_rows"
+            )
+        return self
+
+    @classmethod
+    def from_yaml(cls, path: str | Path) -> Self:
+        """The prior in a file; fields that it leaves out keep their defaults."""
+        return validate(cls, read_yaml(path), str(path))
+
+    def to_yaml(self) -> str:
+        """Every field, as text that reads back to an equal prior."""
+        data = {"format": FORMAT, **self.model_dump(mode="json")}
+        return yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
