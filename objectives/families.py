@@ -1,0 +1,52 @@
+"""Each family as an endless, seeded sequence of episodes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, cycle
+
+import numpy as np
+
+from objectives.config import Family, Role, SuiteConfig
+from objectives.derived import derive
+from objectives.episodes import Episode, Rows, split, stream
+from objectives.shipped import shipped_tables
+from objectives.stresses import DRAWS
+from objectives.synthetic import PROBLEMS, synthetic_table
+from objectives.table import Table
+
+# A table serves in every regime that it fits.
+REGIMES: dict[Family, Callable[[Table], bool]] = {
+    "numeric": lambda table: 2 * table.feature_types.count("cat") < len(table.feature_types),
+    "categorical": lambda table: 2 * table.feature_types.count("cat") >= len(table.feature_types),
+    "many_class": lambda table: bool(table.y.max() + 1 >= 5),
+    "wide": lambda table: len(table.feature_types) >= 30,
+    "imbalanced": lambda table: bool(np.bincount(table.y).max() >= 2 / 3 * len(table.y)),
+}
+
+
+def family_episodes(
+    family: Family, role: Role, own: Sequence[Table], config: SuiteConfig
+) -> Iterator[Episode]:
+    """The family's tables take turns. Its episodes do not depend on the other families."""
+    rng = stream(config.seed, role, family)
+    rows = Rows(config.context_rows, config.test_rows)
+    if family == "synthetic":
+        for problem in cycle(PROBLEMS):
+            table = synthetic_table(problem, f"{problem.__name__} ({role})", 3 * sum(rows), rng)
+            yield Episode(family, table.name, split(table, rows, rng))
+    shipped = shipped_tables(role) if config.uses_shipped and family != "own" else ()
+    fits = REGIMES.get(family, lambda table: True)
+    tables = list(filter(fits, shipped)) if family in REGIMES else [*own, *shipped]
+    if family == "large_context":
+        tables = [table for table in tables if len(table.y) >= 3 * rows.context] or tables
+    tables = [tables[at] for at in rng.permutation(len(tables))]
+    # Test tables keep their real labels, and users want a prior for the target that they named.
+    share = config.derived if role == "validation" else 0
+    for lap in count():
+        for turn, source in enumerate(tables, start=lap):
+            due = source in shipped and int((turn + 1) * share) > int(turn * share)
+            derived = derive(source, fits, rng) if due else None
+            table = derived or source
+            if (columns := table.x.shape[1]) > config.max_columns:
+                table = table.keep(np.sort(rng.permutation(columns)[: config.max_columns]))
+            task = DRAWS.get(family, split)(table, rows, rng)
+            yield Episode(family, table.name, task, derived is not None)

@@ -1,0 +1,110 @@
+"""J from each family's terms. Light, so that a finished study can be ranked again at once."""
+
+from collections.abc import Iterable, Mapping
+from math import fsum, sqrt
+from statistics import stdev
+
+from dagzoo.config import Block, ConfigError
+from objectives.config import Objective
+
+WORST_SHARE = 0.25
+
+
+class FamilyResult(Block):
+    """One family's scores at the whole budget: means over episodes, then tables, then seeds."""
+
+    perf: float
+    cal: float
+    stab: float | None  # None without two seeds and the scores at half the budget
+    regret: float
+    log_loss: float
+    brier: float
+    roc_auc: float
+    accuracy: float
+    perf_by_seed: tuple[float, ...]
+    cal_by_seed: tuple[float, ...]
+    baseline_skill: dict[str, float]
+    baseline_log_loss: dict[str, float]
+
+
+class Result(Block):
+    J: float
+    perf: float
+    cal: float
+    stab: float | None
+    worst: float
+    standard_error: float | None  # of J over training seeds; None with one seed
+    worst_family: str
+    log_loss: float
+    baseline_log_loss: dict[str, float]
+    families: dict[str, FamilyResult]
+    suite: str  # hash of the episodes: only results that share it can be ranked together
+
+
+def reweigh(result: Result, objective: Objective) -> Result:
+    """The same scores under other lambdas and family weights."""
+    return combine(result.families, result.suite, objective)
+
+
+def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objective) -> Result:
+    objective.check(families)
+    named: dict[str, float] = {name: weight for name, weight in objective.weights.items()}  # noqa: C416
+    weights = [named.get(name, 1.0) for name in families]
+    scores = list(families.values())
+
+    def mean(values: Iterable[float]) -> float:
+        return fsum(w * value for w, value in zip(weights, values, strict=True)) / fsum(weights)
+
+    stabs = [family.stab for family in scores if family.stab is not None]
+    stab = mean(stabs) if len(stabs) == len(scores) else None
+    if stab is None and objective.lambda_stab:
+        raise ConfigError(
+            "Stab needs at least two training seeds, each scored at half the budget and at the "
+            "whole. Add seeds, or set objective.lambda_stab to 0."
+        )
+    counts = _worst_quarter([family.regret for family in scores], weights)
+    worst = mean(count * family.regret for count, family in zip(counts, scores, strict=True))
+    perf, cal = mean(family.perf for family in scores), mean(family.cal for family in scores)
+    # The part of J that each seed has to itself: a family's skill counts again through its regret.
+    by_seed = [
+        mean(
+            (1 + objective.lambda_worst * count) * family.perf_by_seed[seed]
+            - objective.lambda_cal * family.cal_by_seed[seed]
+            for count, family in zip(counts, scores, strict=True)
+        )
+        for seed in range(len(scores[0].perf_by_seed))
+    ]
+    return Result(
+        J=perf
+        - objective.lambda_cal * cal
+        - objective.lambda_stab * (stab or 0)
+        - objective.lambda_worst * worst,
+        perf=perf,
+        cal=cal,
+        stab=stab,
+        worst=worst,
+        standard_error=stdev(by_seed) / sqrt(len(by_seed)) if len(by_seed) > 1 else None,
+        worst_family=max(
+            (name for name in families if named.get(name, 1)), key=lambda n: families[n].regret
+        ),
+        log_loss=mean(family.log_loss for family in scores),
+        baseline_log_loss={
+            name: mean(family.baseline_log_loss[name] for family in scores)
+            for name in scores[0].baseline_log_loss
+        },
+        families=dict(families),
+        suite=suite,
+    )
+
+
+def _worst_quarter(regrets: list[float], weights: list[float]) -> list[float]:
+    """What each regret counts for: 4 inside the worst quarter by weight, 0 outside it.
+
+    The family on the quarter's edge counts in part, so J never jumps when a weight moves.
+    """
+    counts, left = [0.0] * len(regrets), WORST_SHARE * fsum(weights)
+    for at in sorted(range(len(regrets)), key=lambda at: -regrets[at]):
+        if inside := min(weights[at], left):
+            counts[at] = inside / weights[at] / WORST_SHARE
+            left -= inside
+    return counts

@@ -1,0 +1,71 @@
+"""The suite: every family's episodes, for validation and for test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+from objectives.config import ROLES, Role, SuiteConfig
+from objectives.episodes import Episode, episodes_hash
+from objectives.families import family_episodes
+from objectives.table import Table, digest
+
+# A forest costs the same on a narrow table as on this many columns, so count no fewer.
+LEAST_COLUMNS = 18
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    validation: tuple[Episode, ...]  # steers the search and chooses the winner
+    test: tuple[Episode, ...]  # only judges the winner
+    hash: str
+    table_hashes: dict[str, str]  # of the user's own tables, by name
+    notes: tuple[str, ...]  # what was read from them
+
+    def pieces(self, role: Role) -> list[tuple[Episode, ...]]:
+        """The role's episodes by family; each piece's baselines can be scored on its own."""
+        return [tuple(piece) for _, piece in groupby(getattr(self, role), lambda e: e.family)]
+
+    def describe(self) -> str:
+        """What was read and what will be scored, as plain text."""
+        lines = list(self.notes)
+        for role in ROLES:
+            episodes = getattr(self, role)
+            lines.append(
+                f"{role.capitalize()}: {len(episodes):,} episodes in {len(self.pieces(role))} "
+                f"families, {_cells(episodes):,} cells."
+            )
+        return "\n".join(lines)
+
+
+def build_suite(config: SuiteConfig, frames: Mapping[str, Any] | None = None) -> Suite:
+    """Read the tables and fix every episode. `frames` holds the DataFrames that `config` names."""
+    own: dict[Role, list[Table]] = {role: [] for role in ROLES}
+    hashes: dict[str, str] = {}
+    notes: list[str] = []
+    if config.tables:
+        from objectives.own import own_tables  # the readers are slow to import
+
+        own, hashes, notes = own_tables(config, frames or {})
+    validation, test = (_episodes(role, own[role], config) for role in ROLES)
+    content = digest(episodes_hash(validation), episodes_hash(test))
+    return Suite(validation, test, content, hashes, tuple(notes))
+
+
+def _episodes(role: Role, own: Sequence[Table], config: SuiteConfig) -> tuple[Episode, ...]:
+    """Rounds of one episode for each family until the cells are spent, and at least two."""
+    sources = [family_episodes(family, role, own, config) for family in config.family_names]
+    least = len(sources) * (config.context_rows + config.test_rows) * LEAST_COLUMNS
+    rounds: list[list[Episode]] = []
+    spent = 0
+    while len(rounds) < 2 or spent * (1 + 0.5 / len(rounds)) < config.cells:
+        rounds.append([next(source) for source in sources])
+        spent += max(_cells(rounds[-1]), least)
+    families = [list(episodes) for episodes in zip(*rounds, strict=True)]
+    if config.family_names[0] == "own":  # none of the user's tables goes unscored
+        families[0] += islice(sources[0], max(len(own) - len(rounds), 0))
+    return tuple(episode for episodes in families for episode in episodes)
+
+
+def _cells(episodes: Sequence[Episode]) -> int:
+    return sum(episode.task.x_train.size + episode.task.x_test.size for episode in episodes)
