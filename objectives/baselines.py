@@ -1,7 +1,7 @@
 """scikit-learn classifiers on the same episodes; the two baselines are scored once and cached."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +17,7 @@ from objectives.episodes import Episode, episodes_hash
 from objectives.scores import FORMAT, read_scores, score, write_scores
 from objectives.table import Floats
 
+CLIP = 4  # standard deviations; beyond them an outlier makes logistic regression overconfident
 RECIPE = 1  # part of the cache key: raise it when a baseline, `encode` or a metric changes
 
 
@@ -29,7 +30,8 @@ def cache_folder() -> Path:
 def encode(task: Task) -> tuple[Floats, Floats]:
     """Training and test rows as any classifier takes them, fitted on the training rows alone.
 
-    Categories are one-hot. Numbers are standardised, with the mean and a flag where missing.
+    Categories are one-hot. Numbers are standardised and clipped; a missing one is the mean, with
+    a flag beside it.
     """
     x, context = np.concatenate([task.x_train, task.x_test]).astype(float), len(task.x_train)
     blocks = []
@@ -42,22 +44,18 @@ def encode(task: Task) -> tuple[Floats, Floats]:
             blocks.append(np.where(missing, 0, column - seen.mean()) / (seen.std() or 1))
         if len(seen) < context:
             blocks.append(missing)
-    encoded = np.column_stack(blocks).astype(float)
+    encoded = np.column_stack(blocks).astype(float).clip(-CLIP, CLIP)
     return encoded[:context], encoded[context:]
 
 
 def score_classifier(
-    classifier: Any,
-    episodes: Sequence[Episode],
-    *,
-    prepare: Callable[[Task], tuple[Any, Any]] = encode,
-    seed: int = 0,
+    classifier: Any, episodes: Sequence[Episode], *, seed: int = 0
 ) -> pd.DataFrame:
     """Fit a fresh clone of a scikit-learn classifier on each episode's context, and score it."""
     from sklearn.base import clone
 
     def fit_predict(task: Task) -> Any:
-        x_train, x_test = prepare(task)
+        x_train, x_test = encode(task)
         return clone(classifier).fit(x_train, task.y_train).predict_proba(x_test)
 
     return score(lambda tasks: [fit_predict(task) for task in tasks], episodes, seed=seed)
@@ -87,11 +85,7 @@ def _fit_baselines(episodes: Sequence[Episode]) -> pd.DataFrame:
     from sklearn.linear_model import LogisticRegression
 
     with threadpool_limits(1), config_context(skip_parameter_validation=True):
-        forest = score_classifier(
-            RandomForestClassifier(random_state=0),
-            episodes,
-            prepare=lambda task: (task.x_train, task.x_test),
-        )
+        forest = score_classifier(RandomForestClassifier(random_state=0), episodes)
         logistic = score_classifier(LogisticRegression(max_iter=1000), episodes)
     frames = [forest.assign(baseline="forest"), logistic.assign(baseline="logistic")]
     return pd.concat(frames, ignore_index=True)
