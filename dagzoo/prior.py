@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from dagzoo.config import Block, ConfigError, read_yaml, validate
 
 FORMAT = 1
+MAX_NODES = 128
 MAX_CELLS = 50_000_000
 MAX_LATENT_CELLS = 1_000_000_000
 COMPONENT_FAMILIES = ("tree", "discretization", "gp", "linear", "quadratic")
@@ -55,13 +56,15 @@ class Weights(Block):
 class Layout(Block):
     """The latent graph."""
 
-    nodes: Range[Annotated[int, Field(ge=1, le=128)]] = _about(
+    nodes: Range[Annotated[int, Field(ge=1, le=MAX_NODES)]] = _about(
         (2, 32), "Nodes in the graph, log-uniform."
     )
     edge_bias: float = _about(0.0, "Added to every edge logit: higher is denser.", ge=-8, le=8)
-    max_depth: int | None = _about(None, "Most edges on a path; null is no limit.", ge=1, le=128)
+    max_depth: int | None = _about(
+        None, "Most edges on a path; null is no limit.", ge=1, le=MAX_NODES
+    )
     max_parents: int | None = _about(
-        None, "Most parents of a node; null is no limit.", ge=1, le=128
+        None, "Most parents of a node; null is no limit.", ge=1, le=MAX_NODES
     )
     target_depth: float = _about(
         0.0,

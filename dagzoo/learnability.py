@@ -1,0 +1,134 @@
+"""Filters that reject tasks which simple learners cannot learn. They read training rows only."""
+
+import math
+
+import numpy as np
+
+from dagzoo.noise import uniform
+from dagzoo.simd import Floats, Indices, f32, index_at, inlined, kernel, uniform_at
+from dagzoo.streams import Stream
+from dagzoo.target import Labels
+
+NEIGHBOURS = 7
+FILTER_ROWS = 512  # bounds the quadratic cost
+TREES, DEPTH, RESAMPLES = 25, 6, 200
+
+
+def centred_targets(y: Labels) -> Floats:
+    """(rows, outputs): one-hot labels or the numeric target, less the mean predictor."""
+    targets = np.eye(y.max() + 1, dtype=f32)[y] if y.dtype.kind == "i" else y[:, None]
+    return targets - targets.sum(axis=0) / len(y)  # type: ignore[no-any-return]
+
+
+@kernel
+def _neighbour_error(x: Floats, categories: Indices, targets: Floats) -> float:
+    columns, rows = x.shape
+    count = min(NEIGHBOURS, rows - 1)
+    gaps, error = np.empty(rows, np.float32), 0.0
+    ranks, nearest = np.empty(rows, np.uint32), np.empty(count, np.uint32)
+    for i in range(rows):
+        for j in range(rows):
+            gaps[j] = 0
+        for q in range(columns):
+            # Two categories differ by at most 1, which is half of two standardised values' mean.
+            own, cap = x[q, i], f32(1) if categories[q] else f32(np.inf)
+            for j in range(rows):
+                gap = (x[q, j] - own) * (x[q, j] - own)
+                gaps[j] += gap if gap < cap else cap
+        # Positive floats order as their bits do. With the row in the low bits, a vectorised
+        # minimum finds a neighbour and its index at once.
+        for j in range(rows):
+            bits = f32(gaps[j]).view(np.uint32)
+            ranks[j] = bits - bits % FILTER_ROWS + (j ^ i)
+        ranks[i] = 0xFFFFFFFF
+        for place in range(count):
+            least = np.uint32(0xFFFFFFFF)
+            for j in range(rows):
+                least = min(least, ranks[j])
+            nearest[place] = (least % FILTER_ROWS) ^ i
+            ranks[nearest[place]] = 0xFFFFFFFF
+        for output in range(targets.shape[1]):
+            vote = f32(0)
+            for row in nearest:
+                vote += targets[row, output]
+            miss = vote / f32(count + 1) - targets[i, output]
+            error += miss * miss
+    return error
+
+
+def neighbour_skill(x: Floats, categories: Indices, y: Labels) -> float:
+    """The Brier skill of leave-one-out votes by seven neighbours and the class frequencies."""
+    targets = centred_targets(y[:FILTER_ROWS])
+    baseline = float(np.vdot(targets, targets))
+    if not baseline:
+        return 0.0
+    return 1 - _neighbour_error(x[:, : len(targets)].copy(), categories, targets) / baseline
+
+
+@kernel
+def _add_tree(key: int, x: Floats, targets: Floats, sums: Floats, votes: Floats) -> None:
+    """Grow an extremely randomised tree on a bootstrap, and add its out-of-bag predictions."""
+    (columns, rows), outputs = x.shape, targets.shape[1]
+    weights, node = np.zeros(rows, np.float32), np.zeros(rows, np.uint32)
+    for i in range(rows):
+        weights[index_at(key, i, rows)] += 1
+    totals = np.zeros((2, outputs + 1), np.float32)  # for each side: target sums, then weight
+    members, draw = np.empty(rows, np.uint32), rows
+    for current in range(2 ** (DEPTH + 1) - 1):
+        size = 0
+        for i in range(rows):
+            members[size] = i
+            size += node[i] == current
+        best, best_column, best_cut = f32(0), -1, f32(0)
+        for _ in range(int(math.sqrt(columns)) if current < 2**DEPTH - 1 and size else 0):
+            q, low, high = np.intp(index_at(key, draw, columns)), f32(np.inf), f32(-np.inf)
+            for i in members[:size]:
+                if weights[i]:
+                    low, high = min(low, x[q, i]), max(high, x[q, i])
+            cut, draw = low + (high - low) * uniform_at(key, draw + 1), draw + 2
+            _sum_sides(x[q], cut, members[:size], weights, targets, totals)
+            if totals[0, outputs] and totals[1, outputs]:
+                gain = f32(1e-30)
+                for side in totals:
+                    for output in range(outputs):
+                        gain += side[output] * side[output] / side[outputs]
+                if gain > best:
+                    best, best_column, best_cut = gain, q, cut
+        if best_column >= 0:
+            for i in members[:size]:
+                node[i] = 2 * current + 1 + (x[best_column, i] > best_cut)
+        elif size:
+            _sum_sides(x[0], f32(np.inf), members[:size], weights, targets, totals)
+            for i in members[:size]:
+                if not weights[i]:
+                    votes[i, 0] += 1
+                    for output in range(outputs):
+                        sums[i, output] += totals[0, output] / totals[0, outputs]
+
+
+@inlined
+def _sum_sides(
+    column: Floats, cut: float, rows: Indices, weights: Floats, targets: Floats, totals: Floats
+) -> None:
+    outputs = targets.shape[1]
+    for output in range(outputs + 1):
+        totals[0, output] = totals[1, output] = 0
+    for i in rows:
+        side = int(column[i] > cut)
+        totals[side, outputs] += weights[i]
+        for output in range(outputs):
+            totals[side, output] += weights[i] * targets[i, output]
+
+
+def forest_learns(rng: Stream, x: Floats, y: Labels) -> bool:
+    """Whether out-of-bag trees beat the mean predictor in nearly every resample of the rows."""
+    targets = centred_targets(y)
+    x = x[:, : len(y)].copy()
+    sums, votes = np.zeros_like(targets), np.zeros((len(y), 1), f32)
+    for _ in range(TREES):
+        _add_tree(rng.key(), x, targets, sums, votes)
+    gains = (np.square(targets) - np.square(targets - sums / np.maximum(votes, 1))).sum(axis=1)
+    resamples = (uniform(rng, RESAMPLES, len(y)) * len(y)).astype(np.intp)
+    losses = np.count_nonzero(gains.take(resamples, mode="clip").sum(axis=1) <= 0)
+    # Many classes lower the bar: 95% of resamples, then 90%, 85% and 80% above 8, 16 and 24.
+    return bool(losses < 0.05 * RESAMPLES * min(4, math.ceil(targets.shape[1] / 8)))

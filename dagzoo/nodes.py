@@ -1,0 +1,181 @@
+"""Section 4: the node pipeline, run only on the nodes that an emitted column depends on."""
+
+import numpy as np
+
+from dagzoo.converters import Categorical, convert_numeric
+from dagzoo.graph import Graph
+from dagzoo.matrices import random_weights
+from dagzoo.mechanisms import Mechanisms
+from dagzoo.noise import Noise, normal, uniform
+from dagzoo.primitives import FLOOR, lowest, standardized
+from dagzoo.prior import Prior
+from dagzoo.shape import Shape
+from dagzoo.simd import LOG2_E, Floats, exp2, f32, kernel, log2
+from dagzoo.streams import Stream
+from dagzoo.target import Target
+
+
+def normal_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
+    return noise(rng, width, rows)
+
+
+def uniform_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
+    return 2 * uniform(rng, width, rows) - f32(1)  # type: ignore[no-any-return]
+
+
+def unit_ball_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
+    v = normal(rng, width, rows)
+    lengths = np.sqrt(np.einsum("qi,qi->i", v, v)) + 1e-30
+    v *= np.exp(np.log(uniform(rng, 1, rows)) / width) / lengths
+    return v
+
+
+def normal_cov_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
+    mixing = noise(rng, width, width)
+    mixing *= random_weights(rng, noise, width)
+    return mixing.dot(noise(rng, width, rows))  # type: ignore[no-any-return]
+
+
+@kernel
+def _log_add_exp(total: Floats, term: Floats) -> None:
+    a, b = total.ravel(), term.ravel()
+    for i in range(a.size):
+        correction = log2(f32(1) + exp2(f32(-LOG2_E) * abs(a[i] - b[i]))) * f32(1 / LOG2_E)
+        a[i] = max(a[i], b[i]) + correction
+
+
+ROOTS = {
+    "normal": normal_root,
+    "uniform": uniform_root,
+    "unit_ball": unit_ball_root,
+    "normal_cov": normal_cov_root,
+}
+# Each folds a term into a running total.
+AGGREGATIONS = {
+    "sum": lambda total, term: np.add(total, term, total),
+    "product": lambda total, term: np.multiply(total, term, total),
+    "max": lambda total, term: np.maximum(total, term, out=total),
+    "logsumexp": _log_add_exp,
+}
+
+
+@kernel
+def weigh(z: Floats, weights: Floats) -> None:
+    """Multiply columns by their weights, then divide by the mean norm of a row."""
+    columns, rows = z.shape
+    squares, total = np.empty(rows, np.float32), f32(0)
+    for i in range(rows):
+        squares[i] = 0
+    for q in range(columns):
+        weight = weights[0, q]
+        for i in range(rows):
+            squares[i] += (z[q, i] * weight) * (z[q, i] * weight)
+    for i in range(rows):
+        total += np.sqrt(squares[i])
+    for q in range(columns):
+        factor = weights[0, q] / max(total / f32(rows), f32(FLOOR))
+        for i in range(rows):
+            z[q, i] *= factor
+
+
+def slice_width(rng: Stream, categories: int) -> int:
+    if categories > 2 and rng.random() < 0.5:
+        return rng.integer(1, categories - 1)
+    return max(1, categories)
+
+
+class Nodes:
+    """One draw of a graph's latent states. Every node has its own stream, so order is free."""
+
+    target: Target
+
+    def __init__(
+        self, rng: Stream, prior: Prior, shape: Shape, graph: Graph, mechanisms: Mechanisms
+    ) -> None:
+        self.rng, self.prior, self.shape, self.graph = rng, prior, shape, graph
+        self.mechanisms, self.noise = mechanisms, mechanisms.noise
+        self.rows = shape.train_rows + shape.test_rows
+        self.features = np.empty((shape.columns, self.rows), f32)
+        self.needed = graph.ancestors([*graph.feature_nodes, graph.target_node])
+        self.feeding = {parent for node in self.needed for parent in graph.parents[node]}
+        self.hosted: dict[int, list[int]] = {node: [] for node in self.needed}
+        for column, node in enumerate(graph.feature_nodes):
+            self.hosted[node].append(column)
+        self.states: dict[int, Floats] = {}
+        self.records: dict[int, dict[str, object]] = {}
+
+    def evaluate(self, nodes: set[int]) -> None:
+        """Run those of `nodes` that have not run; the set must hold its own ancestors."""
+        for node in sorted(nodes - self.records.keys()):
+            self._run(self.rng.child(node), node)
+
+    def _run(self, rng: Stream, node: int) -> None:
+        graph, settings, feeds = self.graph, self.prior.mechanism, node in self.feeding
+        converters = rng.child(0)
+        columns = [(c, converters.child(c), graph.categories[c]) for c in self.hosted[node]]
+        widths = [slice_width(stream, categories) for _, stream, categories in columns]
+        target_width = max(1, self.shape.classes) if node == graph.target_node else 0
+        width = sum(widths) + target_width + int(rng.log_uniform(1, 32))
+        scale = rng.log_uniform(0.1, 10)
+
+        z = standardized(self._compose(rng.child(1), node, width))
+        if settings.node_noise:
+            stream = rng.child(2)
+            level = 2 * stream.random() * settings.node_noise * self.shape.noise_factor
+            z += level * self.noise(stream, width, self.rows)
+            standardized(z)
+        weigh(z, random_weights(rng, self.noise, width))
+
+        cursor, emit = 0, self.prior.observation.warped_share
+        for (column, stream, categories), size in zip(columns, widths, strict=True):
+            if categories:
+                view = z[cursor : cursor + size]
+                converter = Categorical(stream, view, categories)
+                self.features[column] = labels = lowest(converter.costs(view))
+                if feeds:
+                    converter.write_back(view, labels, self.mechanisms)
+            else:
+                convert_numeric(stream, z[cursor], self.features[column], emit, feeds)
+            cursor += size
+        if target_width:
+            view = z[cursor : cursor + target_width]
+            self.target = Target(rng.child(3), self.prior, view, self.shape.classes)
+            if feeds:
+                self.target.write_back(view, self.mechanisms)
+        if feeds:
+            z *= scale
+            self.states[node] = self._as_input(z)
+
+    def _compose(self, rng: Stream, node: int, width: int) -> Floats:
+        parents, apply = self.graph.parents[node], self.mechanisms.apply
+        families: list[str] = []
+        concatenate, choice = rng.random() < 0.5, rng.integer(0, 3)
+        if not parents:
+            kind = tuple(ROOTS)[choice]
+            base = self._as_input(ROOTS[kind](rng, self.noise, width, self.rows))
+            z = apply(rng.child(node), base, width, families)
+        elif len(parents) == 1:
+            kind = "parent"
+            z = apply(rng.child(node), self.states[parents[0]], width, families)
+        elif concatenate:
+            kind = "concatenation"
+            joined = np.concatenate([self.states[parent] for parent in parents])
+            z = apply(rng.child(node), joined, width, families)
+        else:
+            kind = tuple(AGGREGATIONS)[choice]
+            terms = (apply(rng.child(p), self.states[p], width, families) for p in parents)
+            z = next(terms)
+            for term in terms:
+                AGGREGATIONS[kind](z, term)
+        self.records[node] = {"node": node, "input": kind, "families": families, "width": width}
+        return z
+
+    def _as_input(self, z: Floats) -> Floats:
+        """Standardise once for all children, then give back some of each column's scale."""
+        importance = self.prior.mechanism.importance
+        if not importance:
+            return standardized(z)
+        deviations = np.fmin(z.std(axis=1, keepdims=True), 1e3)
+        standardized(z)
+        z *= deviations**importance
+        return z

@@ -1,0 +1,203 @@
+"""φ, a seed and an index → a task."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from dagzoo.columns import add_nuisance, noisy_copy, reshape_marginals, sample_roles, scale_columns
+from dagzoo.graph import sample_graph
+from dagzoo.learnability import forest_learns, neighbour_skill
+from dagzoo.mechanisms import Mechanisms
+from dagzoo.missingness import add_missing
+from dagzoo.nodes import Nodes
+from dagzoo.noise import distinct, resolve_noise
+from dagzoo.prior import Prior, PriorError
+from dagzoo.shape import Part, sample_shape, task_stream
+from dagzoo.simd import Floats, Indices
+from dagzoo.split import split_rows
+from dagzoo.target import Labels, observed_labels
+from dagzoo.task import Task
+
+DRAWS_PER_LAYOUT = 3
+MAX_ATTEMPTS = 1000
+REMEDIES = {
+    "labels": "had one label, or a class of one row: lower task.classes or task.imbalance, "
+    "or raise task.train_rows",
+    "constant": "had only constant columns: raise observation.features or task.train_rows",
+    "unconnected": "had no path to the target: lower layout.connected_share or layout.nodes, "
+    "or raise layout.edge_bias",
+    "skill": "were too hard for neighbours: lower task.min_skill, curriculum.start_skill or "
+    "task.classes, or raise task.train_rows",
+    "forest": "were too hard for trees: lower task.forest_share, or raise task.train_rows",
+}
+
+_BLAS = ThreadpoolController().select(user_api="blas")
+_BLAS_LOCK = threading.Lock()
+
+
+class Draw(NamedTuple):
+    """An accepted attempt: clean columns and final labels, with the training rows first."""
+
+    nodes: Nodes
+    x: Floats
+    y: Labels
+    categories: Indices
+    varies: list[bool]
+    signal: list[int]  # the columns that vary and are neither nuisance nor copies
+    skill: float | None
+
+
+class Sampler:
+    """The making of one task. Sizes, noise family and filters hold through every attempt."""
+
+    def __init__(self, prior: Prior, seed: int, index: int, progress: float) -> None:
+        self.prior, self.rng = prior, task_stream(seed, index)
+        self.origin = {"seed": int(seed), "index": int(index), "progress": float(progress)}
+        rng = self.rng
+        self.shape = sample_shape(rng.child(Part.SHAPE), prior, progress)
+        self.mechanisms = Mechanisms(prior, resolve_noise(rng.child(Part.NOISE), prior))
+        self.roles = sample_roles(rng.child(Part.ROLES), prior.observation, self.shape.columns)
+        self.signal = [q for q, role in enumerate(self.roles) if role == "signal"]
+        filters = rng.child(Part.FILTERS)
+        self.needs_path = filters.random() < prior.layout.connected_share
+        self.needs_forest = filters.random() < prior.task.forest_share
+        shifted = rng.child(Part.SHIFT).random() < prior.shift.share
+        self.shift = {
+            name: getattr(prior.shift, name) * shifted for name in ("covariate", "label", "concept")
+        }
+        self.rejections: Counter[str] = Counter()
+
+    def sample(self) -> Task:
+        layouts, draws = self.rng.child(Part.LAYOUT), self.rng.child(Part.NODES)
+        layout = 0
+        while self.rejections.total() < MAX_ATTEMPTS:
+            graph = sample_graph(layouts.child(layout), self.prior, self.shape)
+            for draw in range(DRAWS_PER_LAYOUT):
+                rng = draws.child(layout * DRAWS_PER_LAYOUT + draw)
+                result = self.attempt(Nodes(rng, self.prior, self.shape, graph, self.mechanisms))
+                if isinstance(result, Task):
+                    return result
+                self.rejections[result] += 1
+                if result not in ("labels", "constant"):
+                    break  # the graph is the likely cause
+            layout += 1
+        reason, count = self.rejections.most_common(1)[0]
+        raise PriorError(
+            f"No valid task in {self.rejections.total()} draws of {self.shape.train_rows} training "
+            f"rows and {self.shape.columns} columns; {count} {REMEDIES[reason]}."
+        )
+
+    def attempt(self, nodes: Nodes) -> Task | str:
+        """A task, or the reason for rejecting the draw; the cheapest checks come first."""
+        graph, shape, train = nodes.graph, self.shape, self.shape.train_rows
+        causes = graph.ancestors([graph.target_node])
+        if self.needs_path:
+            hosts = [graph.feature_nodes[q] for q in self.signal]
+            if causes.isdisjoint(graph.ancestors(hosts)):
+                return "unconnected"
+        nodes.evaluate(causes)
+        if not nodes.target.is_valid():
+            return "labels"
+        nodes.evaluate(nodes.needed)
+
+        rng = self.rng.child(Part.SPLIT)
+        covariate, label, concept = self.shift.values()
+        order = split_rows(rng, nodes.features, nodes.target.y, train, covariate, label)
+        x, categories = nodes.features.take(order, 1), np.array(graph.categories, np.intp)
+        varies = scale_columns(x, categories, train).tolist()
+        signal = [q for q in self.signal if varies[q]]
+        if not signal:
+            return "constant"
+        skill, clean = None, nodes.target.y[order[:train]]
+        if shape.min_skill:
+            skill = neighbour_skill(x[signal], categories[signal], clean)
+            if not skill >= shape.min_skill:
+                return "skill"
+        if self.needs_forest and not forest_learns(rng, x[signal], clean):
+            return "forest"
+
+        rng = self.rng.child(Part.LABELS)
+        y = observed_labels(rng, self.prior, shape, nodes.target, x[signal], order, concept)
+        if shape.classes:
+            y = self.renumber(y)
+        elif not scale_columns(y[None], np.zeros(1, np.intp), train)[0]:
+            return "labels"
+        return self.observe(Draw(nodes, x, y, categories, varies, signal, skill))
+
+    def renumber(self, y: Labels) -> Labels:
+        """Number the classes that occur from 0, in random order."""
+        present = np.bincount(y).nonzero()[0]
+        names = np.empty(present[-1] + 1, np.int64)
+        names[present] = distinct(self.rng.child(Part.CLASSES), len(present), len(present))
+        return names[y]
+
+    def observe(self, draw: Draw) -> Task:
+        """Add nuisance, copies, marginals and missingness; drop constant columns and permute."""
+        nodes, x, y, categories, varies, signal, skill = draw
+        observation, train = self.prior.observation, self.shape.train_rows
+        hosts = list(nodes.graph.feature_nodes)
+        if len(self.signal) < len(x):
+            rng = self.rng.child(Part.COLUMNS)
+            add_nuisance(rng, x, [q for q, r in enumerate(self.roles) if r == "nuisance"], train)
+            copies = [q for q, role in enumerate(self.roles) if role == "redundant"]
+            for q in copies:
+                stream = rng.child(q)
+                source = stream.pick(signal)
+                x[q] = noisy_copy(stream, x[source], categories[source] > 0)
+                categories[q], hosts[q] = categories[source], hosts[source]
+            block = x[copies]
+            for q, flag in zip(
+                copies, scale_columns(block, categories[copies], train), strict=True
+            ):
+                varies[q] = flag
+            x[copies] = block
+        shuffled = distinct(self.rng.child(Part.ORDER), len(x), len(x)).tolist()
+        kept = [q for q in shuffled if varies[q]]
+        x, categories = x.take(kept, 0), categories.take(kept)
+        reshape_marginals(self.rng.child(Part.MARGINALS), observation, x, categories, train)
+        rng, law = self.rng.child(Part.MISSING), None
+        rate = observation.missing_rate * self.shape.noise_factor
+        if rate and rng.random() < observation.missing_share:
+            law = add_missing(rng, observation, x, train, rate)
+
+        noise = self.mechanisms.noise
+        metadata = {
+            **self.origin,
+            "parents": nodes.graph.parents,
+            "depth": max(nodes.graph.depths),
+            "target_node": nodes.graph.target_node,
+            "feature_nodes": [hosts[q] for q in kept],
+            "feature_roles": [self.roles[q] for q in kept],
+            "mechanisms": [nodes.records[node] for node in sorted(nodes.records)],
+            "noise": {"family": noise.family, "scale": noise.scale, "multiplier": noise.multiplier},
+            "shift": self.shift,
+            "missingness": law,
+            "skill": skill,
+            "attempts": self.rejections.total() + 1,
+            "rejections": dict(self.rejections),
+        }
+        types = tuple(["cat" if count else "num" for count in categories.tolist()])
+        x_train, x_test = x[:, :train].T.copy(), x[:, train:].T.copy()
+        return Task(x_train, y[:train].copy(), x_test, y[train:].copy(), types, metadata)
+
+
+def sample_task(prior: Prior, seed: int, index: int, progress: float = 1.0) -> Task:
+    """Task `index` of `seed`, the same in any process. `progress` is read by the curriculum."""
+    # A threaded BLAS rounds by its thread count, and is slower on matrices this small.
+    with _BLAS_LOCK, _BLAS.limit(limits=1), np.errstate(all="ignore"):
+        return Sampler(prior, seed, index, progress).sample()
+
+
+def sample_tasks(
+    prior: Prior, count: int, seed: int, start: int = 0, progress: float | None = None
+) -> Iterator[Task]:
+    """Tasks `start` to `start + count - 1`, one at a time.
+
+    A given `progress` holds for all of them; without one, the curriculum runs across them.
+    """
+    for done in range(count):
+        yield sample_task(prior, seed, start + done, done / count if progress is None else progress)

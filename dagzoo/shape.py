@@ -1,0 +1,76 @@
+"""What a task keeps through every retry: its sizes, at its place in the curriculum."""
+
+from enum import IntEnum
+from operator import index as as_int
+from typing import NamedTuple
+
+from dagzoo.config import ConfigError
+from dagzoo.prior import Prior
+from dagzoo.streams import Stream
+
+
+class Part(IntEnum):
+    """The keys of a task's streams. A new part takes a new number, so old draws stay."""
+
+    SHAPE = 0
+    NOISE = 1
+    FILTERS = 2
+    LAYOUT = 3
+    NODES = 4
+    SPLIT = 5
+    SHIFT = 6
+    ROLES = 7
+    COLUMNS = 8
+    MARGINALS = 9
+    MISSING = 10
+    LABELS = 11
+    ORDER = 12
+    CLASSES = 13
+
+
+class Shape(NamedTuple):
+    train_rows: int
+    test_rows: int
+    columns: int
+    classes: int  # 0 for a numeric target
+    node_factor: float
+    noise_factor: float
+    min_skill: float
+
+
+def task_stream(seed: int, index: int) -> Stream:
+    seed, index = as_int(seed), as_int(index)
+    if not (0 <= seed < 2**64 and 0 <= index < 2**64):
+        raise ConfigError(f"The seed ({seed}) and the index ({index}) must be from 0 to 2**64 - 1.")
+    return Stream(0).child(seed).child(index)
+
+
+def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:
+    if not progress >= 0:
+        raise ConfigError(f"progress is {progress}; it is the share of the budget spent, from 0.")
+    task, curriculum = prior.task, prior.curriculum
+    early = max(0.0, 1 - float(progress) / curriculum.ramp)
+
+    def eased(start: float) -> float:
+        return 1 - early * (1 - start)
+
+    train = max(4, round(rng.integer(*task.train_rows) * eased(curriculum.start_rows)))
+    test = rng.integer(*task.test_rows)
+    columns = round(rng.integer(*prior.observation.features) * eased(curriculum.start_features))
+    classes = round(rng.integer(*task.classes) * eased(curriculum.start_classes))
+    if rng.random() < task.binary_share:
+        classes = 2
+    return Shape(
+        train,
+        test,
+        max(1, columns),
+        max(2, min(classes, train, test)) if task.kind == "classification" else 0,
+        eased(curriculum.start_nodes),
+        eased(curriculum.start_noise),
+        task.min_skill + early * max(0.0, curriculum.start_skill - task.min_skill),
+    )
+
+
+def task_shape(prior: Prior, seed: int, index: int, progress: float = 1.0) -> tuple[int, int, int]:
+    """A task's training rows, test rows and most columns, without generating it."""
+    return sample_shape(task_stream(seed, index).child(Part.SHAPE), prior, progress)[:3]

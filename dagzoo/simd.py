@@ -1,0 +1,101 @@
+"""How kernels are compiled, and elementary functions that their loops can vectorise.
+
+A loop that calls the C library's log, exp or cos runs one element at a time, and ten times slower.
+Numba's cache does not notice a change to this file: delete `__pycache__` after editing it.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Latent states are (columns, rows), so that the long loop runs over contiguous memory.
+Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+
+# Numba widens mixed arithmetic to 64 bits, which halves a vector; these narrow it again.
+f32: Any = np.float32
+i32: Any = np.int32
+u32: Any = np.uint32
+u64: Any = np.uint64
+
+LOG2_E = 1.4426950408889634
+
+_LOG2 = tuple(map(f32, (0.252660096, -0.394575347, 0.486686176, -0.720241804, 1.44257801)))
+_EXP2 = tuple(map(f32, (0.00958285287, 0.0559064249, 0.240240986, 0.693124193, 1)))
+_COS = tuple(map(f32, (-21.1626001, 58.8525484, -85.2868523, 64.9302791, -19.7390496)))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. Sums may be reordered; NaN keeps its meaning."""
+    options = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A scalar function for kernels to call."""
+    options = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+    return cast(Function, register_jitable(**options)(function))
+
+
+@inlined
+def _quartic(x: float, c: tuple[float, ...]) -> float:
+    square = x * x
+    return (c[0] * square + (c[1] * x + c[2])) * square + (c[3] * x + c[4])
+
+
+@inlined
+def clip(x: float, low: float, high: float) -> float:
+    x = x if x > low else low
+    return x if x < high else high
+
+
+@inlined
+def log2(x: float) -> Any:
+    """Within 2e-5, for x > 0."""
+    bits = f32(x).view(np.int32)
+    exponent = i32(i32(bits - 0x3F3504F3) >> 23)  # leaves a mantissa in [√½, √2)
+    t = i32(bits - (exponent << 23)).view(np.float32) - f32(1)
+    return f32(exponent) + t * _quartic(t, _LOG2)
+
+
+@inlined
+def exp2(x: float) -> Any:
+    """Within a relative 3e-6; saturates at 2^±120."""
+    x = clip(f32(x), f32(-120), f32(120))
+    shifted = x + f32(3 * 2**22)  # rounds x into the low bits
+    bits = f32(_quartic(x - (shifted - f32(3 * 2**22)), _EXP2)).view(np.int32)
+    return i32(bits + (f32(shifted).view(np.int32) << 23)).view(np.float32)
+
+
+@inlined
+def power(x: float, exponent: float) -> Any:
+    """max(x, 0) to a power."""
+    return exp2(f32(exponent) * log2(x)) if x > f32(0) else f32(0)
+
+
+@inlined
+def cos_turns(turns: float) -> Any:
+    """cos(2π turns), within 2e-6."""
+    t = turns - np.rint(turns)
+    return f32(1) + t * t * _quartic(t * t, _COS)
+
+
+@inlined
+def uniform_at(key: int, counter: int) -> Any:
+    """Draw number `counter` of a key, in (0, 1): a hash, so that draws need no order."""
+    x = u32(u32(counter) * u32(0x9E3779B9) + u32(key))
+    x = u32(u32((x ^ x >> u32(16)) + u32(key >> 31)) * u32(0x21F0AAAD))
+    x = u32((x ^ x >> u32(15)) * u32(0x735A2D97))
+    return (f32(i32((x ^ x >> u32(15)) >> u32(9))) + f32(0.5)) * f32(2.0**-23)
+
+
+@inlined
+def index_at(key: int, counter: int, count: int) -> Any:
+    """Draw number `counter` of a key, uniform on 0..count-1."""
+    return u64(i32(np.float64(uniform_at(key, counter)) * count))
