@@ -1,0 +1,3 @@
+from prior_search.cli import main
+
+main()

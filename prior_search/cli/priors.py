@@ -1,0 +1,53 @@
+"""Commands on a prior: train, generate and inspect."""
+
+from typing import Annotated
+
+import typer
+
+from prior_search.cli import options
+from prior_search.cli.options import print_json
+from prior_search.loading import load_prior, load_study, parse_settings
+from prior_search.outputs import writable
+from prior_search.study import require_classes
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    prior: options.PriorName,
+    out: options.Output,
+    study: Annotated[
+        str,
+        typer.Option(
+            "--study", metavar="STUDY", help=f"Gives the model and budget. {options.STUDY_HELP}"
+        ),
+    ] = "quick",
+    budget_scale: Annotated[float, typer.Option(help="A factor on the study's budget.")] = 1.0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, help="By default, the study's first.")
+    ] = None,
+    generators: Annotated[
+        int | None,
+        typer.Option(min=0, help="Processes that generate tasks. By default, the spare cores."),
+    ] = None,
+    settings: options.Settings = None,
+    json: options.Json = False,
+) -> None:
+    """Train a model on a fixed prior, and write its checkpoint."""
+    chosen = load_study(study, parse_settings(settings or ()))
+    sized = require_classes(chosen.sizes.fill(load_prior(prior), prior), prior)
+    path = writable(out, lambda path: path.suffix == ".safetensors", "a checkpoint")
+    seed = chosen.training_seeds[0] if seed is None else seed
+
+    from prior_search.pretraining import pretrain
+
+    with options.resumable("The same command carries on from the last half minute's state."):
+        done = pretrain(sized, chosen, budget_scale, seed, generators, path)
+    if json:
+        print_json(done)
+    else:
+        print(
+            f"Wrote {out}: {done['steps']:,} steps on {done['cells']:,} cells, "
+            f"ending at a loss of {done['loss']:.3f}."
+        )

@@ -1,0 +1,238 @@
+"""A study folder: its files, its lock, and the check that it still holds the same study."""
+
+from __future__ import annotations
+
+import json
+import os
+import reprlib
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import objectives
+from dagzoo import Prior
+from dagzoo.config import Block, ConfigError, Model, validate
+from dagzoo.files import replacing
+from prior_search.loading import STUDY_FILE, load_study
+from prior_search.results import Ranking, Trial
+from prior_search.study import FORMAT, Study
+from prior_search.template import to_yaml
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from objectives import Suite
+
+DRAFTS = ".*.[0-9]*.part*"  # what `replacing` leaves when it is killed
+LOCK = ".lock"
+
+
+class Fingerprint(Block):
+    """Marks a folder as a study's, and says which episodes its scores are of."""
+
+    format: int = FORMAT
+    suite: str
+    tables: dict[str, str]
+
+
+class Busy(ConfigError):
+    """Another process is writing to the folder."""
+
+
+class StudyFolder:
+    """Nothing that is stored here names the folder's own place, so it can be moved or copied."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser()
+        self.fingerprint = self.path / "prior-search.json"
+        self.best_prior = self.path / "best_prior.yaml"
+        self.baselines = self.path / "baselines.parquet"
+        self.optuna = self.path / "optuna.db"
+        self.mlflow = self.path / "mlflow.db"
+        self.artifacts = self.path / "artifacts"
+
+    @property
+    def exists(self) -> bool:
+        return self.fingerprint.is_file() and (self.path / STUDY_FILE).is_file()
+
+    def trial_path(self, number: int) -> Path:
+        return self.path / "trials" / f"{number:04d}"
+
+    def read_study(self, overrides: Mapping[str, object] | None = None) -> Study:
+        if not self.exists:
+            raise ConfigError(
+                f"{self.path} is not a study folder. `prior-search run STUDY --out DIR` makes one."
+            )
+        return load_study(self.path, overrides)
+
+    def read_trials(self) -> dict[int, Trial]:
+        trials = [_read_json(Trial, path) for path in self.path.glob("trials/[0-9]*/trial.json")]
+        return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
+
+    def read_ranking(self, overrides: Mapping[str, object] | None = None) -> Ranking:
+        """The finished trials, under the study's objective or with `objective.` keys changed."""
+        for key in overrides or {}:
+            if key.partition(".")[0] != "objective":
+                raise ConfigError(
+                    f"{key}: only objective keys can change without training again, "
+                    "as in objective.lambda_worst=1."
+                )
+        study, trials = self.read_study(overrides), list(self.read_trials().values())
+        if len({trial.result.suite for trial in trials if trial.result}) > 1:
+            raise ConfigError(f"{self.path} mixes trials that were scored on different episodes.")
+        for index, trial in enumerate(trials):
+            if trial.result and overrides:
+                result = objectives.reweigh(trial.result, study.objective)
+                trials[index] = trial.model_copy(update={"result": result})
+        return Ranking(self.path, study.name, study.objective, tuple(trials))
+
+    def choose(self, number: int | None) -> Trial:
+        """The trial with this number, or else the winner."""
+        ranking = self.read_ranking()
+        if number is None:
+            if ranking.best is None:
+                raise ConfigError(f"No trial in {self.path} can win yet. Name one with --trial.")
+            return ranking.best
+        for trial in ranking.trials:
+            if trial.number == number:
+                return trial
+        raise ConfigError(
+            f"{self.path} has no finished trial {number}; it has {len(ranking.trials)}, from 0."
+        )
+
+    def read_prior(self, number: int) -> Prior:
+        path = self.trial_path(number) / "prior.yaml"
+        if not path.exists() and (trial := self.read_trials().get(number)):
+            raise ConfigError(f"Trial {number} has no valid φ. {trial.reason}")
+        return Prior.from_yaml(path)
+
+    def check(self, study: Study) -> None:
+        """Refuse a folder that holds something else, or the same study with other settings."""
+        if self.exists:
+            changes = list(_changes(_settings(self.read_study()), _settings(study), ""))
+            self._refuse(changes)
+        elif self.path.exists() and not self.fingerprint.is_file() and not _is_empty(self.path):
+            raise ConfigError(
+                f"{self.path} exists and is not a study folder. Choose another with --out."
+            )
+
+    def check_suite(self, suite: Suite) -> None:
+        """Refuse episodes other than those that the stored trials were scored on."""
+        stored = _read_json(Fingerprint, self.fingerprint)
+        changes = [
+            f"table {name}: "
+            + ("added" if not was else "changed" if name in suite.table_hashes else "removed")
+            for name in stored.tables | suite.table_hashes
+            if (was := stored.tables.get(name)) != suite.table_hashes.get(name)
+        ]
+        if stored.suite != suite.hash:
+            self._refuse(changes or ["the episodes: a table's role or a library's version changed"])
+
+    def _refuse(self, changes: list[str]) -> None:
+        if changes:
+            raise ConfigError(
+                f"{self.path} holds trials that cannot be ranked with these changes:\n  "
+                + "\n  ".join(changes)
+                + f"\nStart a new study with --out, or carry on: prior-search run {self.path}"
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the one writer. The system lifts the lock when its process ends, however it ends."""
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise Busy(f"Another prior-search is writing to {self.path}. Let it end.") from None
+        try:
+            for draft in [*self.path.glob(DRAFTS), *self.path.glob(f"trials/{DRAFTS}")]:
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def begin(self, study: Study, suite: Suite) -> None:
+        """Make the folder this study's, or make sure that it is. Needs the lock."""
+        self.check(study)
+        if self.fingerprint.is_file() and (self.exists or self.read_trials()):
+            self.check_suite(suite)
+        else:
+            fingerprint = Fingerprint(suite=suite.hash, tables=suite.table_hashes)
+            write_text(self.fingerprint, fingerprint.model_dump_json(indent=1))
+        write_text(self.path / STUDY_FILE, to_yaml(study))
+
+    def write_trial(
+        self,
+        trial: Trial,
+        prior: Prior | None,
+        scores: pd.DataFrame | None = None,
+        steps: pd.DataFrame | None = None,
+        traceback: str | None = None,
+    ) -> None:
+        """A trial's files appear together or not at all."""
+        path = self.trial_path(trial.number)
+        shutil.rmtree(path, ignore_errors=True)
+        with replacing(path) as draft:
+            draft.mkdir(parents=True)
+            write_text(draft / "trial.json", trial.model_dump_json())
+            if prior is not None:
+                write_text(draft / "prior.yaml", prior.to_yaml())
+            if scores is not None:
+                objectives.write_scores(draft / "scores.parquet", scores)
+            if steps is not None:
+                with replacing(draft / "steps.parquet") as file:
+                    file.write_bytes(steps.to_parquet(index=False))
+            if traceback is not None:
+                write_text(draft / "traceback.txt", traceback)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def sqlite_url(path: Path) -> str:
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(path.resolve())).render_as_string()
+
+
+def _is_empty(path: Path) -> bool:
+    """But for what a kill during a study's first moments may leave."""
+    return path.is_dir() and all(
+        entry.name in (LOCK, ".DS_Store") or entry.match(DRAFTS) for entry in path.iterdir()
+    )
+
+
+def _read_json(model: type[Model], path: Path) -> Model:
+    try:
+        data = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} is damaged: {error}.") from None
+    if isinstance(data, dict) and data.get("format") != FORMAT:
+        raise ConfigError(
+            f"{path} has format {data.get('format')!r}, and this release reads format {FORMAT}."
+        )
+    return validate(model, data, str(path))
+
+
+def _settings(study: Study) -> dict[str, Any]:
+    """All that a trial's scores depend on. Tables are compared by content, since files move."""
+    return study.model_dump(
+        mode="json",
+        exclude={"name": True, "trials": True, "suite": {"tables"}, "training": {"device"}},
+    )
+
+
+def _changes(old: object, new: object, key: str) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            inner = f"{key}.{name}".lstrip(".")
+            yield from _changes(old.get(name, "unset"), new.get(name, "unset"), inner)
+    elif old != new:
+        yield f"{key}: was {reprlib.repr(old)}, is now {reprlib.repr(new)}"

@@ -1,0 +1,40 @@
+"""Copies of a study's DataFrames, without which it could not be resumed or rerun from a shell."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from dagzoo.files import replacing
+from prior_search.folder import StudyFolder
+from prior_search.study import Study
+
+
+def write_frames(folder: StudyFolder, study: Study, frames: Mapping[str, pd.DataFrame]) -> None:
+    for name, path in _paths(folder, study).items():
+        frame = frames[name].rename(columns=str).reset_index(drop=True)
+        # Parquet holds one type in a column.
+        mixed = [column for column in frame if _is_mixed(frame[column])]
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(frame.astype(dict.fromkeys(mixed, "string")).to_parquet())
+
+
+def read_frames(folder: StudyFolder, study: Study) -> dict[str, pd.DataFrame]:
+    paths = _paths(folder, study)
+    return {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
+
+
+def _is_mixed(column: pd.Series) -> bool:
+    values = column.cat.categories if column.dtype == "category" else column
+    return pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer", "interval")
+
+
+def _paths(folder: StudyFolder, study: Study) -> dict[str, Path]:
+    names = [table.frame for table in study.suite.tables if table.frame is not None]
+    # A name may hold anything, and a file's name may not.
+    return {
+        name: folder.path / "frames" / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.parquet"
+        for name in names
+    }

@@ -1,0 +1,123 @@
+"""Finding and reading the study or prior that a user names, with their overrides."""
+
+import copy
+import os
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import studies
+from dagzoo import Prior
+from dagzoo.config import MAX_DEPTH, ConfigError, nearest, parse_yaml, read_yaml, validate
+from objectives.config import TableSource
+from prior_search.space import Choices, Interval, flatten
+from prior_search.study import Study
+
+SHIPPED = {path.stem: path for path in sorted(Path(studies.__file__).parent.glob("*.yaml"))}
+STUDY_FILE = "study.yaml"
+
+
+def load_prior(name: str) -> Prior:
+    """`reference`, or the prior in a YAML file."""
+    if name == "reference":
+        return Prior()
+    if not os.path.lexists(name):
+        raise ConfigError(f"There is no prior {name!r}: give `reference` or a YAML file's path.")
+    return Prior.from_yaml(name)
+
+
+def load_study(
+    name: str | os.PathLike[str],
+    overrides: Mapping[str, object] | None = None,
+    tables: Sequence[TableSource] = (),
+) -> Study:
+    """A shipped study, a YAML file or a study folder, with dotted overrides and more tables."""
+    path = _find(name)
+    source = name if isinstance(name, str) and name in SHIPPED else str(path)
+    data = _read(path, source)
+    suite = data.get("suite")
+    if isinstance(suite, dict) and isinstance(suite.get("tables"), list):
+        for table in suite["tables"]:
+            if isinstance(table, dict) and isinstance(table.get("path"), str) and table["path"]:
+                table["path"] = str(path.parent / Path(table["path"]).expanduser())
+    data = override(data, overrides or {})
+    if tables and isinstance(suite := data.setdefault("suite", {}), dict):
+        given = suite.get("tables", [])
+        suite["tables"] = [*given, *tables] if isinstance(given, list | tuple) else given
+    study = validate(Study, data, source)
+    return study.model_copy(update={"suite": study.suite.resolved(Path.cwd())})
+
+
+def _find(name: str | os.PathLike[str]) -> Path:
+    if isinstance(name, str) and name in SHIPPED:
+        return SHIPPED[name]
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise ConfigError(f"There is no study file {str(name)!r}. {_shipped_hint(name)}")
+    return path / STUDY_FILE if path.is_dir() else path
+
+
+def _shipped_hint(name: object) -> str:
+    return f"Did you mean {nearest(name, list(SHIPPED))}? Shipped studies: {', '.join(SHIPPED)}."
+
+
+def _read(path: Path, source: str) -> dict[str, Any]:
+    # A block whose lines are all commented out reads as null.
+    data = {key: value for key, value in read_yaml(path).items() if value is not None}
+    data.setdefault("name", path.stem.lstrip(".")[:100])
+    base = data.pop("extends", None)
+    if base is None:
+        return data
+    if not isinstance(base, str) or base not in SHIPPED:
+        raise ConfigError(
+            f"{source}: extends = {reprlib.repr(base)}: not a shipped study. {_shipped_hint(base)}"
+        )
+    inherited = _read(SHIPPED[base], base)
+    if "space" in data:
+        # Merged spaces could only grow, and the usual reason to write one is to narrow it.
+        del inherited["space"]
+    return _merge(inherited, data)
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        key: _merge(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, object]:
+    """`KEY=VALUE` texts as overrides; a value is read as YAML."""
+    overrides = {}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals or not key.strip():
+            raise ConfigError(f"--set {setting!r} is not KEY=VALUE, as in training.cells=1e6.")
+        overrides[key.strip()] = parse_yaml(text, f"--set {key}")
+    return overrides
+
+
+def override(data: dict[str, Any], overrides: Mapping[str, object]) -> dict[str, Any]:
+    """A study's data with other values at dotted keys."""
+    data = copy.deepcopy(data)
+    for key, value in overrides.items():
+        parts = key.split(".")
+        if len(parts) > MAX_DEPTH:
+            raise ConfigError(f"The key {reprlib.repr(key)} is nested over {MAX_DEPTH} deep.")
+        if parts[0] == "space" and len(parts) > 1:
+            if isinstance(data.get("space"), dict):
+                data["space"] = dict(flatten(data["space"]))
+            # A path of φ is one key of the space, dots and all.
+            cut = len(parts) - (parts[-1] in {*Interval.model_fields, *Choices.model_fields})
+            parts = ["space", ".".join(parts[1:cut]), *parts[cut:]]
+        block = data
+        for depth, part in enumerate(parts[:-1], 1):
+            block = block.setdefault(part, {})
+            if not isinstance(block, dict):
+                whole = ".".join(parts[:depth])
+                raise ConfigError(f"Cannot set {key}: {whole} has no keys. Set {whole} whole.")
+        block[parts[-1]] = value
+    return data

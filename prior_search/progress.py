@@ -1,0 +1,111 @@
+"""Progress on standard error: a live bar in a terminal, and plain lines anywhere."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+from prior_search.results import Trial
+from prior_search.study import Study
+
+
+def plain_console(stderr: bool = False, quiet: bool = False) -> Console:
+    """A console that prints users' text as it is, and never breaks a command or an address."""
+    return Console(
+        stderr=stderr, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
+    )
+
+
+class Bar:
+    """Shows a share done and the time left, reckoned from the pace since `start`."""
+
+    def __init__(self, console: Console) -> None:
+        self._progress = Progress(
+            SpinnerColumn(),
+            BarColumn(bar_width=20),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not console.is_terminal,
+        )
+        self._task = self._progress.add_task("Starting", total=1)
+        self._origin: tuple[float, float] | None = None
+        self._share, self._end = 0.0, 0.0
+
+    def __enter__(self) -> "Bar":
+        self._progress.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._progress.live.stop()
+
+    def describe(self, text: str) -> None:
+        self._progress.update(self._task, description=text)
+
+    def update(self, share: float, text: str) -> str:
+        """Move the bar, and return its text with the time left."""
+        now = time.monotonic()
+        if self._origin is None:
+            self._origin, self._share = (now, share), share
+        elif share > self._share:
+            self._share = share
+            self._end = now + (1 - share) * (now - self._origin[0]) / (share - self._origin[1])
+        if self._end:
+            text += f", {duration(max(0, self._end - now))} left"
+        self._progress.update(self._task, completed=share, description=text)
+        return text
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+@contextmanager
+def share_shown(console: Console) -> Iterator[Callable[[float, str], None]]:
+    """Reports a share done: as a bar, or away from a terminal as a line for each tenth."""
+    tenths = 0
+
+    def show(share: float, text: str) -> None:
+        nonlocal tenths
+        line = bar.update(share, text)
+        if not console.is_terminal and int(10 * share) > tenths:
+            tenths = int(10 * share)
+            console.print(line)
+
+    with Bar(console) as bar:
+        yield show
+
+
+class StudyProgress:
+    """Trials done, the best J and the time left, with a line for each trial that ends."""
+
+    def __init__(self, study: Study, quiet: bool) -> None:
+        self._study = study
+        self._console = plain_console(stderr=True, quiet=quiet)
+        self.bar = Bar(self._console)
+
+    def say(self, text: str) -> None:
+        self._console.print(text)
+
+    def warn(self, text: str) -> None:
+        console = plain_console(stderr=True) if self._console.quiet else self._console
+        console.print(f"Warning: {text}", style="yellow")
+
+    def update(self, done: int, total: int, seeds_done: int, best: Trial | None) -> str:
+        text = f"{done}/{total} trials"
+        if best and best.result:
+            text += f", best J {best.result.J:.4f} (trial {best.number})"
+        return self.bar.update((done + seeds_done / self._study.seeds) / total, text)
+
+    def report(self, trial: Trial, status: str) -> None:
+        verdict = f"J {trial.result.J:.4f}" if trial.result else f"failed: {trial.reason}"
+        for breach in trial.breaches(self._study.objective):
+            verdict += f"; {breach}"
+        self.say(
+            f"Trial {trial.number}{'' if trial.number else ' (reference)'}: {verdict}  [{status}]"
+        )

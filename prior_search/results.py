@@ -1,0 +1,123 @@
+"""What a trial leaves behind, and the ranking of a study's trials."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+from dagzoo.config import Block
+from objectives.config import Objective
+from objectives.result import Result
+from prior_search.space import Point
+
+SCORES = ("J", "perf", "cal", "stab", "worst")
+
+
+class SeedRecord(Block):
+    """How the training of one model went."""
+
+    seed: int
+    clipped_share: float
+    generate_seconds: float
+    train_seconds: float
+    score_seconds: float
+
+    @property
+    def seconds(self) -> float:
+        return self.generate_seconds + self.train_seconds + self.score_seconds
+
+
+class Trial(Block):
+    """A finished trial: its scores, or the reason why it has none."""
+
+    format: Literal[1] = 1
+    number: int
+    params: Point
+    result: Result | None = None
+    reason: str | None = None
+    seeds: tuple[SeedRecord, ...] = ()
+    versions: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    started: float
+    finished: float
+
+    @property
+    def state(self) -> str:
+        """Optuna's name for how the trial ended."""
+        return "COMPLETE" if self.result else "FAIL"
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        return {name: getattr(self.result, name) if self.result else None for name in SCORES}
+
+    def mean(self, name: str) -> float:
+        """The mean over seeds of a field of SeedRecord."""
+        return fmean(getattr(record, name) for record in self.seeds)
+
+    def breaches(self, objective: Objective) -> list[str]:
+        """The guardrails that keep this trial from winning."""
+        if self.result is None:
+            return []
+        return objective.guardrails.breaches(
+            cal=self.result.cal,
+            clipped_share=self.mean("clipped_share"),
+            seconds=self.mean("seconds"),
+        )
+
+    def merit(self, objective: Objective) -> float | None:
+        """J if the trial may win, else None."""
+        return self.result.J if self.result and not self.breaches(objective) else None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A study's finished trials, in order of number, under one objective."""
+
+    folder: Path
+    name: str
+    objective: Objective
+    trials: tuple[Trial, ...]
+
+    @cached_property
+    def ranked(self) -> list[Trial]:
+        """Best first; then those that breach a guardrail, then those that failed."""
+        return sorted(
+            self.trials,
+            key=lambda trial: (
+                trial.result is None,
+                bool(trial.breaches(self.objective)),
+                -trial.result.J if trial.result else 0,
+            ),
+        )
+
+    @property
+    def best(self) -> Trial | None:
+        """The winner, unless every trial failed or breached a guardrail."""
+        if self.trials and self.ranked[0].merit(self.objective) is not None:
+            return self.ranked[0]
+        return None
+
+    @property
+    def reference(self) -> Trial | None:
+        return self.trials[0] if self.trials and self.trials[0].number == 0 else None
+
+    def to_json(self) -> dict[str, Any]:
+        """The data that `show --json` prints."""
+        ranks = {trial.number: rank for rank, trial in enumerate(self.ranked, 1)}
+        return {
+            "study": self.name,
+            "folder": str(self.folder),
+            "objective": self.objective.model_dump(mode="json"),
+            "best": self.best.number if self.best else None,
+            "trials": [
+                {"number": trial.number, "state": trial.state, "rank": ranks[trial.number]}
+                | trial.scores
+                | (trial.result.model_dump(mode="json") if trial.result else {})
+                | {
+                    "params": trial.params,
+                    "breaches": trial.breaches(self.objective),
+                    "reason": trial.reason,
+                }
+                for trial in self.trials
+            ],
+        }
