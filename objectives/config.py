@@ -1,10 +1,11 @@
 """What a study says about its suite of episodes and about J."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from dagzoo.config import Block, ConfigError, nearest, validate
 
@@ -31,6 +32,8 @@ class TableError(ConfigError):
 
 class TableSource(Block):
     """One of the user's tables, or a folder of them."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # `missing: [-999]`, `target: 2024`
 
     path: str | None = Field(
         None, min_length=1, description="A CSV, TSV, Parquet or Excel file, or a folder of them."
@@ -61,6 +64,24 @@ class TableSource(Block):
     )
     encoding: str = Field("utf-8-sig", description="The encoding of a text file, such as cp1252.")
     sheet: str | None = Field(None, description="The sheet of a workbook that has several.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError("unknown encoding. Try utf-8, cp1252 or utf-16") from None
+        return name
+
+    @field_validator("date_format")
+    @classmethod
+    def _is_a_date_format(cls, pattern: str | None) -> str | None:
+        if pattern is not None:
+            sample = datetime(2024, 1, 31, tzinfo=UTC)
+            if datetime.strptime(sample.strftime(pattern), pattern).year != sample.year:
+                raise ValueError("not a format with a year, such as %d/%m/%Y")
+        return pattern
 
     @model_validator(mode="after")
     def _names_one_table(self) -> Self:
@@ -162,7 +183,7 @@ class Guardrails(Block):
         None, ge=0, le=1, description="Ceiling on the share of steps whose gradient was clipped."
     )
     max_seconds: float | None = Field(
-        None, gt=0, description="Ceiling on the CPU seconds that one seed takes."
+        None, gt=0, description="Ceiling on the seconds that one seed takes."
     )
 
     def breaches(self, *, cal: float, clipped_share: float, seconds: float) -> list[str]:

@@ -67,11 +67,11 @@ def split(table: Table, rows: Rows, rng: Generator, tilt: Floats | float = 0.0) 
     rows, y = rows.within(table), table.y
     for _ in range(ATTEMPTS):
         train, test = _pools(table, rng)
-        train = _draw(train, y, rows.context, (rng.gumbel(size=len(y)) - tilt)[train])
+        train = draw(train, y, rows.context, (rng.gumbel(size=len(y)) - tilt)[train])
         # No predictor can name a class that its context never showed.
         test = test[~np.isin(test, train) & np.isin(y[test], y[train])]
         if len(np.unique(y[test])) > 1:
-            test = _draw(test, y, rows.test, (rng.gumbel(size=len(y)) + tilt)[test])
+            test = draw(test, y, rows.test, (rng.gumbel(size=len(y)) + tilt)[test])
             classes = np.unique(y[train])
             return Task(
                 x_train=table.x[train],
@@ -101,7 +101,7 @@ def _pools(table: Table, rng: Generator) -> tuple[Indices, Indices]:
     return everything[~later], everything[later]
 
 
-def _draw(pool: Indices, y: Indices, count: int, keys: Floats) -> Indices:
+def draw(pool: Indices, y: Indices, count: int, keys: Floats) -> Indices:
     """The `count` rows with the highest keys, making room for one of every class."""
     ranked = pool[np.argsort(-keys)]
     first = np.unique(y[ranked], return_index=True)[1]

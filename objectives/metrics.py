@@ -35,7 +35,9 @@ def roc_auc(owner: Indices, probabilities: Floats, y: Indices) -> Floats:
     contest = owner[row] * classes + label
     order, rank, run = _sort_within(contest, probabilities[row, label])
     rank_sum = np.bincount(
-        contest[order], mean_by(run, rank + 1.0)[run] * (y[row] == label)[order], len(pairs)
+        contest[order],
+        mean_by(run, rank.astype(float) + 1)[run] * (y[row] == label)[order],
+        len(pairs),
     )
     areas = (rank_sum - positives * (positives + 1) / 2) / np.maximum(pairs, 1) * (pairs > 0)
     counted = np.count_nonzero(pairs.reshape(episodes, classes), axis=1)

@@ -48,7 +48,7 @@ def reweigh(result: Result, objective: Objective) -> Result:
 
 def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objective) -> Result:
     objective.check(families)
-    named: dict[str, float] = {name: weight for name, weight in objective.weights.items()}  # noqa: C416
+    named: dict[str, float] = {str(name): weight for name, weight in objective.weights.items()}
     weights = [named.get(name, 1.0) for name in families]
     scores = list(families.values())
 

@@ -1,7 +1,5 @@
 """Score a predictor on episodes, and keep the scores as Parquet."""
 
-import os
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +13,7 @@ from numpy.typing import NDArray
 
 from dagzoo import Task
 from dagzoo.config import ConfigError
+from dagzoo.files import replacing
 from objectives import metrics
 from objectives.episodes import Episode, table_codes
 from objectives.table import Floats
@@ -118,18 +117,10 @@ def _stack(predictions: Sequence[NDArray[Any]], episodes: Sequence[Episode]) -> 
 
 def write_scores(path: Path | str, scores: pd.DataFrame) -> None:
     """Write the whole file or none of it."""
-    path = Path(path)
     table = pa.Table.from_pandas(scores, preserve_index=False)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        with draft.open("wb") as file:
-            table = table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)})
-            pq.write_table(table, file, compression="zstd")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        table = table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)})
+        pq.write_table(table, file, compression="zstd")
 
 
 def read_scores(path: Path | str) -> pd.DataFrame:

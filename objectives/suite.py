@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from math import inf
 from typing import Any
 
 from objectives.config import ROLES, Role, SuiteConfig
-from objectives.episodes import Episode, episodes_hash
+from objectives.episodes import Episode, Rows, episodes_hash
 from objectives.families import family_episodes
 from objectives.table import Table, digest
 
 # A forest costs the same on a narrow table as on this many columns, so count no fewer.
 LEAST_COLUMNS = 18
+# Once a family has predicted each row this often, more splits of a small table add only cost.
+REUSE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +34,11 @@ class Suite:
         lines = list(self.notes)
         for role in ROLES:
             episodes = getattr(self, role)
+            contexts = [len(episode.task.y_train) for episode in episodes]
             lines.append(
                 f"{role.capitalize()}: {len(episodes):,} episodes in {len(self.pieces(role))} "
-                f"families, {_cells(episodes):,} cells."
+                f"families, {min(contexts):,} to {max(contexts):,} context rows, "
+                f"{_cells(episodes):,} cells."
             )
         return "\n".join(lines)
 
@@ -56,9 +61,13 @@ def _episodes(role: Role, own: Sequence[Table], config: SuiteConfig) -> tuple[Ep
     """Rounds of one episode for each family until the cells are spent, and at least two."""
     sources = [family_episodes(family, role, own, config) for family in config.family_names]
     least = len(sources) * (config.context_rows + config.test_rows) * LEAST_COLUMNS
+    rows = Rows(config.context_rows, config.test_rows)
+    most = inf if config.uses_shipped else sum(REUSE * len(t.y) // rows.within(t).test for t in own)
     rounds: list[list[Episode]] = []
     spent = 0
-    while len(rounds) < 2 or spent * (1 + 0.5 / len(rounds)) < config.cells:
+    while len(rounds) < 2 or (
+        spent * (1 + 0.5 / len(rounds)) < config.cells and len(rounds) < most
+    ):
         rounds.append([next(source) for source in sources])
         spent += max(_cells(rounds[-1]), least)
     families = [list(episodes) for episodes in zip(*rounds, strict=True)]

@@ -40,7 +40,8 @@ def shells(rows: int, rng: Generator) -> tuple[Floats, Indices]:
 def rules(rows: int, rng: Generator) -> tuple[Floats, Indices]:
     """Any of three rules of two thresholds each, with one label in twenty flipped."""
     x = rng.random((rows, 6))
-    fires = (x > rng.uniform(0.4, 0.7, 6)).reshape(rows, 3, 2).all(axis=2).any(axis=1)
+    above = x > rng.uniform(0.4, 0.7, 6)
+    fires = np.any(above[:, :3] & above[:, 3:], axis=1)
     return x, (fires ^ (rng.random(rows) < 0.05)).astype(np.int64)
 
 

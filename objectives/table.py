@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +33,7 @@ class Table:
     groups: Indices | None = None  # rows with one code stay on one side of a split
     times: Indices | None = None  # ranks; a split's test rows come after its training rows
 
-    @property
+    @cached_property
     def hash(self) -> str:
         return digest(self.x, self.y, " ".join(self.feature_types), self.groups, self.times)
 

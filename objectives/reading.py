@@ -1,0 +1,162 @@
+"""A sheet of cells → a table, and an account of what was read."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from dagzoo.config import nearest
+from objectives.cells import fold
+from objectives.columns import Column, Feature
+from objectives.config import TableError, TableSource
+from objectives.episodes import draw, stream
+from objectives.files import Sheet
+from objectives.table import Indices, Table, digest
+
+MIN_ROWS = 60
+MIN_CLASS_ROWS = 4  # one for each side of a split, in validation and in test
+KINDS = {"num": "numeric", "cat": "categorical", "date": "date"}
+
+
+def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table, list[str]]:
+    """The table, of at most `most_rows` rows, and lines that account for every row and column."""
+    names = list(sheet.cells.columns)
+    target = _find(sheet, source.target or _default_target(sheet))
+    kinds = {at: kind for name, kind in source.types.items() for at in _matches(sheet, name)}
+    with _blame(sheet, target):
+        labels = Column(sheet.cells.iloc[:, target], source, labels=True)
+        y, classes = labels.labels(declared=kinds.get(target) == "cat")
+        rows = np.flatnonzero(y >= 0)
+        _check_classes(y[rows], classes)
+    counts = np.bincount(y[rows])
+    notes = [
+        f"{len(rows):,} rows; target {names[target]!r} has {len(classes)} classes: "
+        + _some([f"{name!r} ({count:,})" for name, count in zip(classes, counts, strict=True)])
+    ]
+    if sheet.rows_above:
+        notes.append(f"skipped above the header: {sheet.rows_above} row(s)")
+    if len(blank := sheet.cells.index[y < 0]):
+        notes.append(
+            f"left out for want of a label: {len(blank):,} row(s): {_some(list(map(str, blank)))}"
+        )
+    if len(rows) > most_rows:
+        rows = np.sort(draw(rows, y, most_rows, stream(0, "sample").random(len(rows))))
+        notes.append(f"episodes are drawn from a random {most_rows:,} of the rows")
+
+    order = None if (name := source.group or source.time) is None else _find(sheet, name)
+    if order == target:
+        raise TableError(f"{sheet.place}: the target cannot also be the group or time column.")
+    columns = {}
+    for at in range(len(names)):
+        if at != target and (kinds.get(at) != "drop" or at == order):
+            with _blame(sheet, at):
+                columns[at] = Column(sheet.cells.iloc[rows, at], source)
+    marks = {column.mark for column in columns.values() if column.mark}
+    codes = None
+    if order is not None:
+        with _blame(sheet, order):
+            codes = _order(columns.pop(order), marks)
+    features = {at: Feature("as asked", np.empty(0)) for at in kinds if at not in (target, order)}
+    for at, column in columns.items():
+        with _blame(sheet, at):
+            features[at] = column.feature(kinds.get(at), marks)
+    notes += _account(names, features)
+
+    # In an order of their own, so that moving or renaming a column changes no episode.
+    kept = [(f.values.astype(np.float32), f.kind) for f in features.values() if f.kind in KINDS]
+    kept.sort(key=lambda feature: digest(feature[0], str(feature[1] == "cat")))
+    if not kept:
+        raise TableError(
+            f"{sheet.place} has no column to predict from ({notes[-1]}). Add one, or keep one by "
+            "giving it a type in the study file."
+        )
+    table = Table(
+        sheet.name,
+        np.column_stack([values for values, _ in kept]),
+        y[rows],
+        tuple("cat" if kind == "cat" else "num" for _, kind in kept),
+        groups=codes if source.group else None,
+        times=codes if source.time else None,
+    )
+    return table, notes
+
+
+@contextmanager
+def _blame(sheet: Sheet, at: int) -> Iterator[None]:
+    try:
+        yield
+    except TableError as error:
+        raise TableError(f"{sheet.place}, column {sheet.cells.columns[at]!r}: {error}") from None
+
+
+def _matches(sheet: Sheet, name: str) -> list[int]:
+    names = list(sheet.cells.columns)
+    exact = [at for at, other in enumerate(names) if other == name]
+    return exact or [at for at, other in enumerate(names) if fold(other) == fold(name)]
+
+
+def _find(sheet: Sheet, name: str) -> int:
+    found, names = _matches(sheet, name), list(sheet.cells.columns)
+    if not found:
+        hint = f"Did you mean {nearest(name, names)!r}? " if names else ""
+        raise TableError(
+            f"{sheet.place} has no column {name!r}. {hint}Its header holds "
+            f"{_some([repr(other[:80]) for other in names])}."
+        )
+    if len(found) > 1:
+        raise TableError(f"{sheet.place} has {len(found)} columns named {name!r}. Rename one.")
+    return found[0]
+
+
+def _default_target(sheet: Sheet) -> str:
+    if len(targets := sheet.cells.attrs["targets"]) != 1:
+        raise TableError(f"{sheet.place} has no single default target. Name one: openml:ID:TARGET")
+    return str(targets[0])
+
+
+def _check_classes(y: Indices, classes: list[str]) -> None:
+    if len(y) < MIN_ROWS:
+        raise TableError(f"too few rows have a label: {len(y)}. Give at least {MIN_ROWS}.")
+    if len(classes) == 1:
+        raise TableError(f"it has a single class, {classes[0]!r}. Name a target with two or more.")
+    if np.sort(np.bincount(y))[-2] < MIN_CLASS_ROWS:
+        raise TableError(
+            f"fewer than two classes have {MIN_CLASS_ROWS} rows. Add rows, or merge rare classes."
+        )
+
+
+def _order(column: Column, marks: set[str]) -> Indices:
+    """The codes of a group column, or the ranks of a time column."""
+    if (blank := column.codes < 0).any():
+        raise TableError(
+            f"row {column.rows[blank.argmax()]} has no value, so no side of a split is safe for "
+            "it. Fill it in or remove the row."
+        )
+    kind = "cat" if column.source.group else "date" if column.dated else "num"
+    values = column.feature(kind, marks).values
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) < 4:
+        raise TableError(f"splits need at least 4 different values, and it has {len(distinct)}.")
+    return codes
+
+
+def _account(names: list[str], features: dict[int, Feature]) -> list[str]:
+    by_kind: dict[str, list[str]] = {}
+    for at, feature in sorted(features.items()):
+        if names[at] or feature.kind != "empty":  # a trailing separator is no column
+            by_kind.setdefault(feature.kind, []).append(repr(names[at]))
+    lines = [
+        f"{len(by_kind[kind])} {word}: {_some(by_kind.pop(kind))}"
+        for kind, word in KINDS.items()
+        if kind in by_kind
+    ]
+    blanks = Counter({names[at]: int(np.isnan(f.values).sum()) for at, f in features.items()})
+    if blanks := +blanks:
+        lines.append("missing cells: " + _some([f"{n!r} ({c:,})" for n, c in blanks.most_common()]))
+    lines += [f"{names[at]!r}: {f.remark}" for at, f in features.items() if f.remark]
+    return lines + [f"left out ({why}): {', '.join(left)}" for why, left in by_kind.items()]
+
+
+def _some(items: list[str], most: int = 12) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)

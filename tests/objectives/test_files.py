@@ -1,0 +1,239 @@
+"""A file as people save it gives the same episodes as the DataFrame, or an error that says why."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from email.message import Message
+from urllib.error import URLError
+
+import pandas as pd
+import pytest
+
+from objectives import SuiteConfig, TableError, TableSource, build_suite, files
+
+
+def text(frame, **options):
+    return frame.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def with_line(frame, at, line):
+    lines = text(frame).splitlines()
+    return "\n".join([*lines[:at], line, *lines[at:]])
+
+
+def written(frame, column, form):
+    return frame.assign(**{column: frame[column].map(form, na_action="ignore")})
+
+
+SAVED = {
+    "plain": text,
+    "semicolons": lambda f: text(f, sep=";"),
+    "decimal commas": lambda f: text(f, sep=";", decimal=","),
+    "quoted decimal commas": lambda f: text(f, decimal=","),
+    "tabs": lambda f: text(f, sep="\t"),
+    "bars": lambda f: text(f, sep="|"),
+    "byte-order mark": lambda f: "\ufeff" + text(f[f.columns[::-1]]),
+    "windows": lambda f: text(f, lineterminator="\r\n"),
+    "old mac": lambda f: text(f, lineterminator="\r"),
+    "all quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
+    "title": lambda f: 'Study of "outcome", 2024\nTarget,outcome\n\n' + text(f),
+    "title and semicolons": lambda f: "Clinic, north\n;;;\n" + text(f, sep=";", decimal=","),
+    "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
+    "blank rows": lambda f: with_line(f, 9, "\n  \n,,,,,,") + "\n\n",
+    "total row": lambda f: text(f) + "Total,5000,1,,,,\n",
+    "trailing separator": lambda f: text(f).replace("\n", ",\n"),
+    "pandas index": lambda f: text(f, index=True),
+    "header case": lambda f: text(f.rename(columns=lambda name: f" {name.upper()} ")),
+    "line break in a name": lambda f: text(f.rename(columns={"income": "income\n(francs)"})),
+    "stray spaces": lambda f: text(written(f, "outcome", " {} ".format)),
+    "thousands": lambda f: text(written(f, "income", "${:,.2f}".format)),
+    "thousands points": lambda f: text(
+        written(f, "income", lambda v: f"{v:_.2f}".replace(".", ",").replace("_", ".")),
+        sep=";",
+        decimal=",",
+    ),
+    "units": lambda f: text(written(f, "age", "{} years".format)),
+    "brackets": lambda f: text(written(f, "ratio", lambda v: f"({-v})" if v < 0 else v)),
+    "booleans": lambda f: text(f).replace("True", "TRUE", 9).replace("False", "false"),
+    **{
+        f"missing as {mark}": lambda f, mark=mark: text(f, na_rep=mark)
+        for mark in ["NA", "n/a", "?", "NULL", "-", "None", "#N/A", "."]
+    },
+    **{
+        f"dates as {form}": lambda f, form=form: text(f, date_format=form)
+        for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d-%b-%Y", "%Y-%m-%dT%H:%M:%SZ"]
+    },
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_saved_form_gives_the_same_episodes(build, patients, form):
+    assert build(SAVED[form](patients)).hash == build(patients).hash
+
+
+def test_decimal_commas_in_every_column_do_not_pass_for_separators(build, patients):
+    frame = patients[["ratio", "outcome"]].assign(other=patients.age + 0.5)
+    assert build(text(frame, sep=";", decimal=",")).hash == build(frame).hash
+
+
+def test_parquet_and_workbooks_give_the_same_episodes(build, patients, tmp_path):
+    patients.to_parquet(tmp_path / "a [1].parquet")
+    with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
+        pd.DataFrame({"Notes": ["Exported in May"]}).to_excel(book, sheet_name="Read me")
+        patients.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
+        book.sheets["Data"]["A1"] = "A title"
+    for name in ["a [1].parquet", "b.xlsx"]:
+        assert build(tmp_path / name).hash == build(patients).hash
+
+
+def test_a_bad_cell_in_a_workbook_is_named_by_its_row(build, patients, tmp_path):
+    frame = patients.astype({"income": object})
+    frame.loc[0, "income"] = "unknown"
+    frame.to_excel(tmp_path / "a.xlsx", index=False, startrow=3)
+    with pytest.raises(TableError, match="column 'income': 'unknown' on row 5"):
+        build(tmp_path / "a.xlsx")
+
+
+def test_a_workbook_with_two_candidate_sheets_needs_a_choice(build, patients, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "b.xlsx") as book:
+        patients[:80].to_excel(book, sheet_name="2023", index=False)
+        patients.to_excel(book, sheet_name="2024", index=False)
+    with pytest.raises(TableError, match="'2023', '2024' all mention"):
+        build(path)
+    with pytest.raises(TableError, match=r"no sheet '2024 '. Did you mean '2024'"):
+        build(path, sheet="2024 ")
+    assert build(path, sheet=2024).hash == build(patients).hash
+
+
+def test_another_encoding_is_named_not_guessed(build, patients, tmp_path):
+    for encoding in ["cp1252", "utf-16"]:
+        patients.to_csv(path := tmp_path / "a.csv", index=False, encoding=encoding)
+        with pytest.raises(TableError, match=r"not utf-8 text.*encoding: cp1252"):
+            build(path)
+        assert build(path, encoding=encoding).hash == build(patients).hash
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1,2,3", "row 10: 3 fields"),
+        ("1,2,3,Bern, BE,2023-01-01,True,mild", "row 10: 8 fields"),
+        ('1,2,3,Bern,2023-01-01,True,"mild', "row 10: .*quotation mark"),
+        ("1,about 2,3,Bern,2023-01-01,True,mild", "column 'income': 'about 2' on row 10"),
+        ("1,2 kg,3,Bern,2023-01-01,True,mild", "column 'income': '2 kg' on row 10"),
+        ("1,2,3,Bern,2023-02-30,True,mild", "column 'visit': '2023-02-30' on row 10"),
+        ("1,2,3,Bern,2023-01-01,True,Mild", "'mild' and 'Mild'|'Mild' and 'mild'"),
+    ],
+)
+def test_a_bad_row_is_named_and_never_dropped(build, patients, line, message):
+    with pytest.raises(TableError, match=f"table.csv.*({message})"):
+        build(with_line(patients, 9, line))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.parquet", b"a,b", "cannot be read as Parquet"),
+        ("a.xlsx", b"a,b", "cannot be read as a workbook"),
+        ("a.json", b"{}", "Save it as .csv"),
+    ],
+)
+def test_a_file_that_is_no_table_is_refused(build, tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(TableError, match=f"{name}.*{message}"):
+        build(tmp_path / name)
+
+
+def test_a_missing_file_and_an_empty_folder_are_refused(build, tmp_path):
+    with pytest.raises(TableError, match="holds no table"):
+        build(tmp_path)
+    (tmp_path / "patients.csv").touch()
+    with pytest.raises(TableError, match=r"no file .*Did you mean patients\.csv"):
+        build(tmp_path / "patient.csv")
+
+
+def test_tables_past_the_limits_are_refused(build, patients, tmp_path, monkeypatch):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(files.MAX_BYTES + 1)
+    with pytest.raises(TableError, match="limit of 200 MB"):
+        build(tmp_path / "huge.csv")
+    with pytest.raises(TableError, match="limit of 2,000 columns"):
+        build(pd.DataFrame(columns=range(2001)))
+    monkeypatch.setattr(files, "MAX_CELLS", 500)
+    patients.to_parquet(tmp_path / "a.parquet")
+    for table in [text(patients), tmp_path / "a.parquet", patients]:
+        with pytest.raises(TableError, match="limit of 500 cells"):
+            build(table)
+
+
+def test_table_arguments_are_parsed(tmp_path):
+    (file := tmp_path / "a:b.csv").touch()
+    assert TableSource.parse(f"{file}:Q1: result") == TableSource(
+        path=str(file), target="Q1: result"
+    )
+    assert TableSource.parse(r"C:\data\a.csv:y") == TableSource(path=r"C:\data\a.csv", target="y")
+    assert TableSource.parse("openml:31") == TableSource(openml=31)
+    assert TableSource.parse("openml:31:job") == TableSource(openml=31, target="job")
+    for argument in ["a.csv", "a.csv:", ":y"]:
+        with pytest.raises(TableError, match="FILE:TARGET"):
+            TableSource.parse(argument)
+
+
+def test_openml_is_fetched_once_and_then_read_from_the_cache(
+    build, patients, tmp_path, monkeypatch
+):
+    frame = patients[["age", "ratio", "outcome"]]
+    arff = (
+        "@relation r\n@attribute age numeric\n@attribute ratio numeric\n"
+        "@attribute outcome {mild,None,severe}\n@data\n" + text(frame, header=False)
+    ).encode()
+    description = {
+        "id": "7",
+        "name": "clinic",
+        "version": "1",
+        "status": "active",
+        "format": "ARFF",
+    }
+    description |= {"url": "https://openml.invalid/data/7.arff", "file_id": "7"}
+    description |= {"md5_checksum": hashlib.md5(arff).hexdigest(), "description": ""}
+    flags = {"is_ignore": "false", "is_row_identifier": "false", "number_of_missing_values": "0"}
+    features = [
+        flags
+        | {"index": str(at), "name": name, "is_target": str(at == 2).lower()}
+        | {"data_type": "nominal" if at == 2 else "numeric"}
+        for at, name in enumerate(frame)
+    ]
+    pages = {
+        "json/data/7$": {"data_set_description": description},
+        "features/7$": {"data_features": {"feature": features}},
+        "qualities/7$": {"data_qualities": {"quality": []}},
+        "7.arff$|download/7$": arff,
+    }
+
+    class Response(io.BytesIO):
+        def info(self):
+            return Message()
+
+    def urlopen(request):
+        for address, page in pages.items():
+            if re.search(address, request.full_url):
+                return Response(page if page is arff else json.dumps(page).encode())
+        raise URLError("no network")
+
+    monkeypatch.setenv("PRIOR_SEARCH_CACHE", str(tmp_path))
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
+    monkeypatch.setattr("sklearn.datasets._openml.time.sleep", lambda seconds: None)
+
+    def fetched(argument):
+        return build_suite(
+            SuiteConfig(tables=[TableSource.parse(argument)], cells=1, families=["own"])
+        )
+
+    assert fetched("openml:7").hash == build(frame).hash
+    pages.clear()
+    assert fetched("openml:7:OUTCOME").table_hashes.keys() == {"clinic (7)"}
+    with pytest.raises(TableError, match="openml:8 cannot be fetched"), pytest.warns(UserWarning):
+        fetched("openml:8")
