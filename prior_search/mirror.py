@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 import sqlite3
@@ -16,8 +17,8 @@ from dagzoo.config import field_paths
 from dagzoo.files import replacing
 from objectives import Result
 from prior_search.folder import StudyFolder, sqlite_url
-from prior_search.results import Trial
-from prior_search.space import value_at
+from prior_search.results import SCORES, Trial
+from prior_search.space import dimensions, value_at
 from prior_search.study import Study
 from prior_search.template import flow
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 EXPERIMENT = "1"  # the first that a new store is given; MLflow's own empty one is 0
+VIEW = "ranking"
 CURVE_POINTS = 50
 
 # MLflow reads these from the environment alone, some of them as it is imported.
@@ -76,7 +78,10 @@ class Mirror:
             with replacing(self._folder.mlflow) as draft:
                 MlflowClient(sqlite_url(draft)).create_experiment(
                     self._study.name.replace("Default", "default"),
-                    tags={"mlflow.experimentKind": "custom_model_development"},
+                    tags={
+                        "mlflow.experimentKind": "custom_model_development",
+                        f"mlflow.sharedViewState.{VIEW}": _view(self._study),
+                    },
                 )
         self._relocate()
         client = MlflowClient(sqlite_url(self._folder.mlflow))
@@ -146,6 +151,13 @@ class Mirror:
             "reason": (trial.reason or "")[:5000],
         } | {f"version.{name}": version for name, version in trial.versions.items()}
         return {name: value for name, value in tags.items() if value}
+
+
+def _view(study: Study) -> str:
+    """A saved view of the runs table, which by default has no column for any metric."""
+    columns = [f"metrics.`{name}`" for name in (*SCORES, "log_loss")]
+    columns += [f"params.`{path}`" for path in dimensions(study.space)]
+    return json.dumps({"orderByKey": columns[0], "orderByAsc": False, "selectedColumns": columns})
 
 
 def _metrics(trial: Trial, result: Result) -> Iterator[tuple[str, float | None]]:

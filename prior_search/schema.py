@@ -12,7 +12,7 @@ DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def prior_schema() -> dict[str, Any]:
-    schema = DIALECT | Prior.model_json_schema()
+    schema: dict[str, Any] = DIALECT | Prior.model_json_schema()
     schema["properties"]["format"] = {"const": FORMAT, "description": "The file format's version."}
     return schema
 

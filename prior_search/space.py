@@ -77,7 +77,7 @@ def place(point: Mapping[str, Any], prior: Prior, source: str) -> Prior:
     data = prior.model_dump(mode="json")
     for path, value in point.items():
         *blocks, name = path.split(".")
-        block = functools.reduce(lambda inner, key: inner[key], blocks, data)
+        block: Any = functools.reduce(lambda inner, key: inner[key], blocks, data)
         block[ENDS.index(name) if name in ENDS else name] = value
     try:
         return validate(Prior, data, source)

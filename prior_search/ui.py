@@ -8,16 +8,21 @@ import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import urlencode
 
 from dagzoo.config import ConfigError
 from prior_search.folder import Busy, StudyFolder, sqlite_url
-from prior_search.mirror import ENVIRONMENT, EXPERIMENT, Mirror
-from prior_search.results import SCORES
+from prior_search.mirror import ENVIRONMENT, EXPERIMENT, VIEW, Mirror
 from prior_search.study import Study
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
+SERVER_ENVIRONMENT = {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    # It logs an error each time an artifact is opened, and goes on to show it.
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+    "PYTHONWARNINGS": "ignore",
+}
 
 
 def serve(
@@ -34,10 +39,10 @@ def serve(
     command += ["--default-artifact-root", folder.artifacts.resolve().as_uri()]
     # The defaults start 16 processes and take 2.5 GB.
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
-    settings = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "ERROR"}
+    command += ["--app-name", "prior-search"]
     with subprocess.Popen(
         command,
-        env=ENVIRONMENT | settings | dict(os.environ),
+        env=ENVIRONMENT | SERVER_ENVIRONMENT | dict(os.environ),
         # `python -m` imports from the working directory, which may be someone else's study.
         cwd=sys.prefix,
         stdout=subprocess.DEVNULL,
@@ -50,20 +55,17 @@ def serve(
                 if browser:
                     webbrowser.open(runs_table(port))
             if server.wait():
-                raise ConfigError("MLflow's server stopped; its own message is above.")
+                raise ConfigError(
+                    "MLflow's server stopped. Set MLFLOW_LOGGING_LEVEL=INFO to see why."
+                )
         finally:
             server.terminate()
 
 
 def runs_table(port: int) -> str:
-    """The experiment's plain address opens an empty tracing page, and no metric has a column."""
-    query = {
-        "workflowType": "machine_learning",
-        "orderByKey": "metrics.`J`",
-        "orderByAsc": "false",
-        "selectedColumns": ",".join(f"metrics.`{name}`" for name in (*SCORES, "log_loss")),
-    }
-    return f"http://{HOST}:{port}/#/experiments/{EXPERIMENT}/runs?{urlencode(query)}"
+    """The experiment's plain address opens an empty tracing page."""
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+    return f"http://{HOST}:{port}/#/experiments/{EXPERIMENT}/runs?{query}"
 
 
 def _free_port(wanted: int | None) -> int:
