@@ -24,6 +24,7 @@ MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n"} | 
 ALSO_MISSING = {"none", "missing", "-", "--", "–", "—", "."}
 KEYWORDS = {"true", "false", "yes", "no"}
 
+_BARE = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
 _NUMBER = {
     mark: re.compile(
         rf"""(?P<sign>[-+(]?)\ ?(?P<currency>[$€£¥₹]?)\ ?(?P<inner>-?)
@@ -67,6 +68,8 @@ def number(cell: Cell, mark: str) -> tuple[float, str] | None:
     """The value and its unit, if the cell is a number with this decimal mark."""
     if not isinstance(cell, str):
         return (cell, "") if isinstance(cell, float) else None
+    if _BARE[mark].fullmatch(cell):  # a short cut for nearly every number
+        return float(cell.replace(",", ".")), ""
     text = cell.replace("−", "-").lower()
     if text.lstrip("+-") in ("inf", "infinity"):
         return np.inf, ""

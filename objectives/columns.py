@@ -173,7 +173,8 @@ class Column:
             return False
         unique = len(self.values) == len(numbers)
         # Measurements this close together would repeat. Rows may be a sample, so count their span.
-        counting = np.ptp(numbers) < 2 * (self.rows[-1] - self.rows[0])
+        span = (self.rows[-1] - self.rows[0]) * len(numbers) / len(self.rows)
+        counting = np.ptp(numbers) < 2 * span
         return bool(_ID_NAME.search(self.name) or (unique and counting))
 
     def _twins(self) -> tuple[str, str] | None:

@@ -24,6 +24,7 @@ from objectives.config import TableError, TableSource
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 2_000
+BLOCK_CELLS = 200_000
 HEAD_ROWS = 100  # the header is looked for in these
 
 Row = tuple[int, Sequence[Any]]  # a row's number in the file, and its cells
@@ -82,7 +83,8 @@ def _text(path: Path, source: TableSource) -> Sheet:
             # A title would mislead the detection, so it starts from the likely header.
             start = _header([re.split('[,;\t|"]', line) for line in head], source)
             file.seek(0)
-            return _untyped(path, _records(path, file, _separator(head[start:])), source)
+            records = _records(path, file, _separator(head[start:]))
+            return _untyped(path, records, source, "string[pyarrow]")
     except UnicodeError:
         raise TableError(
             f"{path} is not {source.encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or "
@@ -145,7 +147,7 @@ def _workbook(path: Path, source: TableSource) -> Sheet:
             f"{source.target!r}. Choose one in the study file with `sheet`."
         )
     rows = (holders or sheets)[0].iter_rows() if sheets else iter(())
-    return _untyped(path, enumerate(rows, start=1), source)
+    return _untyped(path, enumerate(rows, start=1), source, "object")
 
 
 def _parquet(path: Path, source: TableSource) -> Sheet:
@@ -182,26 +184,36 @@ def _typed(name: str, place: str, frame: pd.DataFrame) -> Sheet:
     return Sheet(name, place, frame.set_axis(list(map(str, frame.columns)), axis=1))
 
 
-def _untyped(path: Path, rows: Iterable[Row], source: TableSource) -> Sheet:
+def _untyped(path: Path, rows: Iterable[Row], source: TableSource, dtype: str) -> Sheet:
     rows = (row for row in rows if any(map(_filled, row[1])))
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise TableError(f"{path} is empty.")
     start = _header([cells for _, cells in head], source)
     names = [str(cell).strip() for cell in head[start][1]]
+    body = _fitted(path, chain(head[start + 1 :], rows), names)
+    # In blocks, since a cell takes five times the memory until it is packed into a column.
+    blocks, count = [pd.DataFrame(columns=range(len(names)), index=range(0), dtype=dtype)], 0
+    while block := dict(islice(body, BLOCK_CELLS // len(names) + 1)):
+        _check_size(path, count := count + len(block), len(names))
+        blocks.append(pd.DataFrame(list(block.values()), list(block), dtype=object).astype(dtype))
+    return Sheet(path.stem, str(path), pd.concat(blocks).set_axis(names, axis=1), start)
+
+
+def _fitted(path: Path, rows: Iterable[Row], names: list[str]) -> Iterator[Row]:
+    """The rows at the header's width. Only blank cells past the last name may come or go."""
     named = max(at for at, name in enumerate(names) if name) + 1
-    numbers, body = [], []
-    for number, cells in chain(head[start + 1 :], rows):
-        if len(cells) < named or any(map(_filled, cells[len(names) :])):
+    for number, cells in rows:
+        if len(cells) == len(names):
+            yield number, cells
+        elif len(cells) >= named and not any(map(_filled, cells[len(names) :])):
+            yield number, [*cells, *[""] * len(names)][: len(names)]
+        else:
             raise TableError(
                 f"{path}, row {number}: {len(cells)} fields, starting with {cells[0][:40]!r}, "
-                f"under a header of {named} on row {head[start][0]}. Remove the row, give it "
-                "every field, or put quotation marks around a value that holds the separator."
+                f"where the header has {named}. Remove the row, give it every field, or put "
+                "quotation marks around a value that holds the separator."
             )
-        numbers.append(number)
-        body.append([*cells, *[""] * (len(names) - len(cells))][: len(names)])
-        _check_size(path, len(body), len(names))
-    return Sheet(path.stem, str(path), pd.DataFrame(body, numbers, names, dtype=object), start)
 
 
 def _header(rows: Sequence[Sequence[Any]], source: TableSource) -> int:

@@ -62,6 +62,12 @@ def test_values_arrive_as_they_were_written(build):
         assert list(task.y_test) == list(labels == "b")
 
 
+def test_whole_numbers_that_never_repeat_are_not_always_an_identifier(build):
+    sparse = np.full(240, np.nan)
+    sparse[:30] = np.arange(30) * 7
+    assert "3 numeric" in build(marked().assign(price=np.arange(240) ** 2, dose=sparse)).describe()
+
+
 def test_types_can_be_overridden(build, patients):
     frame = patients.assign(serial=range(120))
     types = {"AGE": "cat", "serial": "num", "income": "drop"}
