@@ -143,25 +143,23 @@ class SuiteConfig(Block):
 
     @property
     def family_names(self) -> tuple[Family, ...]:
-        """The suite's families, in their standard order."""
-        return tuple(name for name in self._allowed() if name in (self.families or [name]))
+        """The suite's families, in their standard order.
 
-    def _allowed(self) -> list[Family]:
-        own: list[Family] = ["own"] if self.tables else []
-        if self.uses_shipped:
-            return [*own, *REGIMES, *STRESSES, "synthetic"]
-        return [*own, *STRESSES, "synthetic"] if self.families else [*own, *STRESSES]
+        The user's tables always give `own`. Without the shipped tables it stands in for the
+        regimes, so that `--table` fits any study.
+        """
+        every: tuple[Family, ...] = get_args(Family)
+        chosen = set(self.families or (every if self.uses_shipped else STRESSES)) - {"own"}
+        if not self.uses_shipped:
+            chosen -= set(REGIMES)
+        return tuple(name for name in every if name in chosen or (name == "own" and self.tables))
 
     @model_validator(mode="after")
     def _families_have_tables(self) -> Self:
         if not self.tables and not self.uses_shipped:
             raise ValueError("shipped is false and no tables are given")
-        for name in self.families or ():
-            if name not in self._allowed():
-                need = "tables of your own" if name == "own" else "shipped: true"
-                raise ValueError(f"the family {name!r} needs {need}")
-        if self.tables and not {"own", *STRESSES} & set(self.family_names):
-            raise ValueError("none of the families uses your tables: add 'own' to families")
+        if not self.tables and "own" in (self.families or ()):
+            raise ValueError("the family 'own' needs tables of your own")
         return self
 
     def resolved(self, base: Path) -> Self:

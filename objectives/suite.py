@@ -31,14 +31,14 @@ class Suite:
 
     def describe(self) -> str:
         """What was read and what will be scored, as plain text."""
-        lines = list(self.notes)
+        families = ", ".join(piece[0].family for piece in self.pieces("test"))
+        lines = [*self.notes, f"Families: {families}."]
         for role in ROLES:
             episodes = getattr(self, role)
             contexts = [len(episode.task.y_train) for episode in episodes]
             lines.append(
-                f"{role.capitalize()}: {len(episodes):,} episodes in {len(self.pieces(role))} "
-                f"families, {min(contexts):,} to {max(contexts):,} context rows, "
-                f"{_cells(episodes):,} cells."
+                f"{role.capitalize()}: {len(episodes):,} episodes of {min(contexts):,} to "
+                f"{max(contexts):,} context rows, {_cells(episodes):,} cells."
             )
         return "\n".join(lines)
 

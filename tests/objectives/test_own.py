@@ -36,7 +36,7 @@ def test_the_summary_accounts_for_every_row_and_column(build, patients):
     )
     frame.loc[[1, 2], "outcome"] = None
     counts = frame.outcome.value_counts()
-    assert build("Clinic\n" + frame.to_csv(index=False)).describe().splitlines()[1:-2] == [
+    assert build("Clinic\n" + frame.to_csv(index=False)).describe().splitlines()[1:-3] == [
         f"  118 rows; target 'outcome' has 3 classes: 'mild' ({counts['mild']}), "
         f"'None' ({counts['None']}), 'severe' ({counts['severe']})",
         "  skipped above the header: 1 row(s)",

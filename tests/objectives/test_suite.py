@@ -181,13 +181,17 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
 TABLE = {"path": "a.csv", "target": "y"}
 
 
+def test_own_tables_stand_in_for_the_regimes_unless_the_shipped_ones_stay():
+    config = {"families": ["missing", "wide"], "tables": [TABLE]}
+    assert SuiteConfig(**config).family_names == ("own", "missing")
+    assert SuiteConfig(**config, shipped=True).family_names == ("own", "wide", "missing")
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
         ({"families": ["numerc"]}, "Did you mean numeric"),
         ({"families": ["own"]}, "needs tables of your own"),
-        ({"families": ["wide"], "tables": [TABLE]}, "needs shipped: true"),
-        ({"families": ["synthetic"], "tables": [TABLE]}, "none of the families uses your tables"),
         ({"shipped": False}, "no tables are given"),
         ({"tables": [{"path": "a.csv"}]}, "with target"),
         ({"tables": [TABLE | {"openml": 3}]}, "exactly one"),
