@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from dagzoo.config import ConfigError
 from dagzoo.prior import Prior, PriorError
-from dagzoo.shape import task_shape
 from dagzoo.task import Task
 
 if TYPE_CHECKING:
     from dagzoo.sampling import sample_task, sample_tasks
+    from dagzoo.shape import task_shape
     from dagzoo.writing import write_tasks
 
 __all__ = [
@@ -24,7 +24,12 @@ __all__ = [
 ]
 
 # These need numba or torch, which take seconds to import.
-_LAZY = {"sample_task": "sampling", "sample_tasks": "sampling", "write_tasks": "writing"}
+_LAZY = {
+    "sample_task": "sampling",
+    "sample_tasks": "sampling",
+    "task_shape": "shape",
+    "write_tasks": "writing",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -90,7 +90,7 @@ def poly(rng: Stream, x: Floats) -> Floats:
 
 def gumbel_softmax(rng: Stream, x: Floats) -> Floats:
     temperature = rng.log_uniform(0.25, 4)
-    return softmax((x + gumbel(rng, *x.shape)) / f32(temperature))
+    return softmax((x + gumbel(rng.key(), *x.shape)) / f32(temperature))
 
 
 PARAMETRIC = {f.__name__: f for f in (relu_pow, signed_pow, inv_pow, poly, gumbel_softmax)}

@@ -80,16 +80,18 @@ def sample_roles(rng: Stream, observation: Observation, columns: int) -> list[st
 def add_nuisance(rng: Stream, x: Floats, columns: list[int], train: int) -> None:
     """Shuffle some columns' rows together: they keep their joint law and lose the target."""
     test = x.shape[1] - train
-    order = np.concatenate([distinct(rng, train, train), train + distinct(rng, test, test)])
+    order = np.concatenate(
+        [distinct(rng.key(), train, train), train + distinct(rng.key(), test, test)]
+    )
     x[columns] = x[columns].take(order, 1)
 
 
 def noisy_copy(rng: Stream, source: Floats, categorical: bool) -> Floats:
     level = rng.log_uniform(0.02, 0.5)
     if categorical:
-        other = source[distinct(rng, len(source), len(source))]
-        return np.where(uniform(rng, 1, len(source))[0] < level / 2, other, source)
-    return rng.pick((-1, 1)) * source + normal(rng, 1, len(source), level)[0]  # type: ignore[no-any-return]
+        other = source[distinct(rng.key(), len(source), len(source))]
+        return np.where(uniform(rng.key(), 1, len(source))[0] < level / 2, other, source)
+    return rng.pick((-1, 1)) * source + normal(rng.key(), 1, len(source), level)[0]  # type: ignore[no-any-return]
 
 
 def skewed(rng: Stream, column: Floats, train: int) -> Floats:

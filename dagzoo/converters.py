@@ -3,9 +3,9 @@
 import numpy as np
 
 from dagzoo.mechanisms import Mechanisms
-from dagzoo.noise import distinct, normal, uniform
-from dagzoo.primitives import FLOOR, distances, standardize, standardized
-from dagzoo.simd import Floats, Indices, f32, kernel, log2, power, uniform_at
+from dagzoo.noise import gumbel_at, normal
+from dagzoo.primitives import FLOOR, distances, random_centres, standardize, standardized
+from dagzoo.simd import Floats, Indices, f32, kernel, power, uniform_at
 from dagzoo.streams import Stream
 
 PAIRS = (
@@ -23,11 +23,13 @@ PAIRS = (
 def warp(column: Floats, a: float, b: float) -> None:
     """Min-max scaling, then the Kumaraswamy distribution function, in place."""
     low = high = column[0]
-    for value in column:
-        low, high = min(low, value), max(high, value)
+    for i in range(column.size):
+        low, high = np.fmin(low, column[i]), np.fmax(high, column[i])
     span = max(high - low, f32(FLOOR))
     for i in range(column.size):
-        column[i] = f32(1) - power(f32(1) - power((column[i] - low) / span, a), b)
+        column[i] = f32(1) - power((column[i] - low) / span, a)
+    for i in range(column.size):
+        column[i] = f32(1) - power(column[i], b)
 
 
 def convert_numeric(rng: Stream, column: Floats, out: Floats, emit: float, feeds: bool) -> None:
@@ -39,14 +41,13 @@ def convert_numeric(rng: Stream, column: Floats, out: Floats, emit: float, feeds
 
 
 @kernel
-def _logits_to_costs(key: int, offsets: Floats, logits: Floats) -> None:
+def _logits_to_costs(key: int, logits: Floats) -> None:
     """−(logit + b + Gumbel noise), whose arg min is a draw from the softmax."""
-    rows, ln2 = logits.shape[1], f32(np.log(2))
+    rows = logits.shape[1]
     for k in range(len(logits)):
-        offset = np.log(offsets[0, k] + f32(1e-4))
+        offset = np.log(uniform_at(key, logits.size + k) + f32(1e-4))
         for i in range(rows):
-            gumbel = -ln2 * log2(-ln2 * log2(uniform_at(key, k * rows + i)))
-            logits[k, i] = -(logits[k, i] + offset + gumbel)
+            logits[k, i] = -(logits[k, i] + offset + gumbel_at(key, k * rows + i))
 
 
 class Categorical:
@@ -55,14 +56,16 @@ class Categorical:
     def __init__(self, rng: Stream, view: Floats, categories: int) -> None:
         self.rng, self.categories = rng, categories
         self.method, self.variant = rng.pick(PAIRS)
-        width, rows = view.shape
+        width = len(view)
         if self.method == "neighbor":
-            self.centres = view.take(distinct(rng, min(categories, rows), rows), 1)
+            self.centres = random_centres(rng.key(), view, categories)
             self.p = rng.log_uniform(0.5, 4)
         else:
-            self.projection = None if width == categories else normal(rng, categories, width)
+            self.projection = (
+                None if width == categories else normal(rng.key(), categories, width, 1.0)
+            )
             self.sharpness = rng.log_uniform(0.1, 10)
-            self.offsets, self.key = uniform(rng, 1, categories), rng.key()
+            self.key = rng.key()
 
     def costs(self, view: Floats) -> Floats:
         """(categories, rows); the same view always has the same costs."""
@@ -70,7 +73,7 @@ class Categorical:
             return distances(view, self.centres, self.p)
         logits = view.copy() if self.projection is None else self.projection.dot(view)
         standardize(logits, self.sharpness, -1)
-        _logits_to_costs(self.key, self.offsets, logits)
+        _logits_to_costs(self.key, logits)
         return logits
 
     def write_back(self, view: Floats, labels: Indices, mechanisms: Mechanisms) -> None:
@@ -78,7 +81,7 @@ class Categorical:
         if self.variant == "index_repeat":
             view[:] = labels
         elif self.variant == "softmax_points":
-            view[:] = normal(self.rng, len(view), self.categories).take(labels, 1)
+            view[:] = normal(self.rng.key(), len(view), self.categories, 1.0).take(labels, 1)
         elif self.variant != "input":
             view[:] = self.centres.take(labels, 1)
             if self.variant == "center_random_fn":

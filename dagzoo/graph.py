@@ -1,6 +1,7 @@
 """Section 1's Cauchy DAG, and where the columns and the target sit on it."""
 
 import math
+import random
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,7 +74,8 @@ def sample_categories(rng: Stream, observation: Observation, columns: int) -> li
     cardinalities, positions = rng.child(0), rng.child(1)
     mean, concentration = rng.uniform(1e-9, 1 - 1e-9), rng.log_uniform(0.1, 1e4)
     low, high = observation.categorical_share
-    share = low + (high - low) * rng.betavariate(concentration * mean, concentration * (1 - mean))
+    beta = random.Random(rng.key()).betavariate(concentration * mean, concentration * (1 - mean))
+    share = low + (high - low) * beta
     categories = [0] * columns
     for column in _subset(positions, round(share * columns), columns):
         categories[column] = cardinalities.log_integer(*observation.cardinality)
@@ -99,4 +101,4 @@ def sample_graph(rng: Stream, prior: Prior, shape: Shape) -> Graph:
 
 
 def _subset(rng: Stream, count: int, population: int) -> list[int]:
-    return distinct(rng, count, population).tolist()  # type: ignore[no-any-return]
+    return distinct(rng.key(), count, population).tolist()  # type: ignore[no-any-return]

@@ -16,15 +16,17 @@ TREES, DEPTH, RESAMPLES = 25, 6, 200
 
 def centred_targets(y: Labels) -> Floats:
     """(rows, outputs): one-hot labels or the numeric target, less the mean predictor."""
-    targets = np.eye(y.max() + 1, dtype=f32)[y] if y.dtype.kind == "i" else y[:, None]
-    return targets - targets.sum(axis=0) / len(y)  # type: ignore[no-any-return]
+    if y.dtype.kind == "f":
+        return (y - y.mean())[:, None]  # type: ignore[no-any-return]
+    shares = np.bincount(y) / len(y)
+    return (np.eye(len(shares)) - shares).astype(f32).take(y, 0)
 
 
 @kernel
-def _neighbour_error(x: Floats, categories: Indices, targets: Floats) -> float:
-    columns, rows = x.shape
+def _neighbour_skill(x: Floats, categories: Indices, targets: Floats) -> float:
+    columns, rows = len(x), len(targets)
     count = min(NEIGHBOURS, rows - 1)
-    gaps, error = np.empty(rows, np.float32), 0.0
+    gaps, error, baseline = np.empty(rows, np.float32), 0.0, 0.0
     ranks, nearest = np.empty(rows, np.uint32), np.empty(count, np.uint32)
     for i in range(rows):
         for j in range(rows):
@@ -53,16 +55,14 @@ def _neighbour_error(x: Floats, categories: Indices, targets: Floats) -> float:
                 vote += targets[row, output]
             miss = vote / f32(count + 1) - targets[i, output]
             error += miss * miss
-    return error
+            baseline += targets[i, output] * targets[i, output]
+    return 1 - error / baseline if baseline else 0.0
 
 
 def neighbour_skill(x: Floats, categories: Indices, y: Labels) -> float:
     """The Brier skill of leave-one-out votes by seven neighbours and the class frequencies."""
     targets = centred_targets(y[:FILTER_ROWS])
-    baseline = float(np.vdot(targets, targets))
-    if not baseline:
-        return 0.0
-    return 1 - _neighbour_error(x[:, : len(targets)].copy(), categories, targets) / baseline
+    return _neighbour_skill(x, categories, targets)
 
 
 @kernel
@@ -128,7 +128,7 @@ def forest_learns(rng: Stream, x: Floats, y: Labels) -> bool:
     for _ in range(TREES):
         _add_tree(rng.key(), x, targets, sums, votes)
     gains = (np.square(targets) - np.square(targets - sums / np.maximum(votes, 1))).sum(axis=1)
-    resamples = (uniform(rng, RESAMPLES, len(y)) * len(y)).astype(np.intp)
+    resamples = (uniform(rng.key(), RESAMPLES, len(y)) * len(y)).astype(np.intp)
     losses = np.count_nonzero(gains.take(resamples, mode="clip").sum(axis=1) <= 0)
     # Many classes lower the bar: 95% of resamples, then 90%, 85% and 80% above 8, 16 and 24.
     return bool(losses < 0.05 * RESAMPLES * min(4, math.ceil(targets.shape[1] / 8)))

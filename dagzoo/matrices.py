@@ -8,120 +8,152 @@ import math
 import numpy as np
 
 from dagzoo.activations import apply_activation, pick_activation
-from dagzoo.noise import Noise
-from dagzoo.simd import LOG2_E, Floats, clip, exp2, f32, index_at, kernel, log2, uniform_at
+from dagzoo.noise import MULTIPLIER, Law, noise
+from dagzoo.simd import (
+    LOG2_E,
+    Floats,
+    clip,
+    derive,
+    exp2,
+    f32,
+    index_at,
+    inlined,
+    kernel,
+    log2,
+    log_uniform_at,
+    u64,
+    uniform_at,
+)
 from dagzoo.streams import Stream
 
-_LOG2_RANKS = np.log2(np.arange(1, 2**16), dtype=f32)  # wider than any admissible latent state
+PLAIN, WEIGHTED, SPECTRAL, KERNEL, ACTIVATED = KINDS = range(5)
 
 
 @kernel
-def _fill_weights(
-    key: int, multiplier: float, rows: int, log2_ranks: Floats, eps: Floats, out: Floats
-) -> None:
-    width = out.shape[1]
-    flat, flat_eps = out.ravel(), eps.ravel()
-    least = 0.1 / math.log(width + 1)
-    for group in range(len(out) // rows):
-        decay = f32(least * (6 / least) ** uniform_at(key, out.size + 2 * group))
-        sigma = f32(1e-4 * 1e5 ** uniform_at(key, out.size + 2 * group + 1) * multiplier * LOG2_E)
+def random_weights(key: int, law: Law, width: int, rows: int, count: int) -> Floats:
+    """`count` × `rows` rows of weights that sum to one; each `rows` share a decay and a spread."""
+    out = noise(derive(key, 0), law, count * rows, width)
+    flat, least = out.ravel(), 0.1 / math.log(width + 1)
+    log_ranks, shuffled = np.empty(width, np.float32), np.empty(rows * width, np.float32)
+    for k in range(width):
+        log_ranks[k] = log2(f32(k + 1))
+    for group in range(count):
+        decay = log_uniform_at(key, out.size + 2 * group, least, 6.0)
+        sigma = log_uniform_at(key, out.size + 2 * group + 1, 1e-4, 10.0)
+        sigma *= f32(law[MULTIPLIER] * LOG2_E)
         # Shuffling the ranks is permuting the weights, as ε is exchangeable.
-        for row in range(group * rows, (group + 1) * rows):
+        for row in range(rows):
+            start = u64(row * width)
             for k in range(width):
-                other = index_at(key, row * width + k, k + 1)
-                out[row, k] = out[row, other]
-                out[row, other] = log2_ranks[k]
-        block = flat[group * rows * width : (group + 1) * rows * width]
-        block_eps = flat_eps[group * rows * width :]
-        for i in range(block.size):
-            logit = sigma * block_eps[i] - decay * block[i]
+                other = start + index_at(key, (group * rows + row) * width + k, k + 1)
+                shuffled[start + u64(k)] = shuffled[other]
+                shuffled[other] = log_ranks[k]
+        block = flat[group * shuffled.size :]
+        for i in range(shuffled.size):
+            logit = sigma * block[i] - decay * shuffled[i]
             block[i] = exp2(clip(logit, f32(-60 * LOG2_E), f32(60 * LOG2_E)))
-    for weights in out:
+    for row in range(len(out)):
         total = f32(0)
         for k in range(width):
-            total += weights[k]
+            total += out[row, k]
+        share = f32(1) / total
         for k in range(width):
-            weights[k] = max(weights[k] / total, f32(1e-12))
-
-
-def random_weights(rng: Stream, noise: Noise, width: int, rows: int = 1, count: int = 1) -> Floats:
-    """Rows of positive weights that sum to one; each `rows` of them share a decay and a spread."""
-    out = np.empty((count * rows, width), f32)
-    eps = noise(rng, count * rows, width)
-    _fill_weights(rng.key(), noise.multiplier, rows, _LOG2_RANKS, eps, out)
+            out[row, k] = np.fmax(out[row, k] * share, f32(1e-12))
     return out
 
 
-def plain(rng: Stream, noise: Noise, rows: int, columns: int, count: int) -> Floats:
-    return noise(rng, count * rows, columns)
+@inlined
+def _multiply_out(left: Floats, weights: Floats, right: Floats, out: Floats) -> None:
+    """A diag(w) B for each matrix of the stack."""
+    count, inner = weights.shape
+    for i in range(len(out)):
+        group, row = i // (len(out) // count), out[i]
+        for j in range(row.size):
+            row[j] = 0
+        for k in range(inner):
+            factor, term = left[i, k] * weights[group, k], right[group * inner + k]
+            for j in range(row.size):
+                row[j] += factor * term[j]
 
 
-def weighted(rng: Stream, noise: Noise, rows: int, columns: int, count: int) -> Floats:
-    matrix = noise(rng, count * rows, columns)
-    matrix *= random_weights(rng, noise, columns, rows, count)
-    return matrix
-
-
-def spectral(rng: Stream, noise: Noise, rows: int, columns: int, count: int) -> Floats:
-    inner = min(rows, columns)
-    left = noise(rng, count * rows, inner).reshape(count, rows, inner)
-    right = noise(rng, count * inner, columns).reshape(count, inner, columns)
-    left *= random_weights(rng, noise, inner, 1, count)[:, None]
-    return (left @ right).reshape(-1, columns)
-
-
-@kernel
-def _fill_kernel(key: int, count: int, u: Floats, v: Floats, out: Floats) -> None:
-    rows, columns = len(out) // count, out.shape[1]
+@inlined
+def _signed_kernel(key: int, u: Floats, v: Floats, out: Floats) -> None:
+    """±exp(−g‖u_i − v_j‖) for each matrix of the stack."""
+    count = len(v) // 3
+    rows = len(out) // count
     for group in range(count):
-        rate = f32(0.1 * LOG2_E) * exp2(log2(f32(100)) * uniform_at(key, out.size + group))
+        rate = f32(LOG2_E) * log_uniform_at(key, out.size + group, 0.1, 10.0)
         xs, ys, zs = v[3 * group], v[3 * group + 1], v[3 * group + 2]
         for i in range(group * rows, (group + 1) * rows):
-            x, y, z = u[i, 0], u[i, 1], u[i, 2]
-            for j in range(columns):
+            x, y, z, row = u[i, 0], u[i, 1], u[i, 2], out[i]
+            for j in range(row.size):
                 dx, dy, dz = xs[j] - x, ys[j] - y, zs[j] - z
-                value = exp2(-rate * np.sqrt(dx * dx + dy * dy + dz * dz))
-                out[i, j] = value if uniform_at(key, i * columns + j) < f32(0.5) else -value
-
-
-def signed_kernel(rng: Stream, noise: Noise, rows: int, columns: int, count: int) -> Floats:
-    out = np.empty((count * rows, columns), f32)
-    u, v = noise(rng, count * rows, 3), noise(rng, count * 3, columns)
-    _fill_kernel(rng.key(), count, u, v, out)
-    return out
-
-
-def activated(rng: Stream, noise: Noise, rows: int, columns: int, count: int) -> Floats:
-    base = finish(rng, noise, rng.pick(KINDS[:4])(rng, noise, rows, columns, count))
-    # No activation gives NaN on entries in [-1, 1], so clipping is all of sanitising.
-    image = apply_activation(rng, pick_activation(rng), base.T.copy())
-    matrix = noise(rng, count * rows, columns)
-    matrix *= 1e-3
-    matrix += np.minimum(image, 1e6).T
-    return matrix
-
-
-KINDS = (plain, weighted, spectral, signed_kernel, activated)
+                row[j] = rate * rate * (dx * dx + dy * dy + dz * dz)
+    flat = out.ravel()
+    for i in range(flat.size):
+        flat[i] = math.copysign(exp2(-np.sqrt(flat[i])), uniform_at(key, i) - f32(0.5))
 
 
 @kernel
-def _finish(matrix: Floats, eps: Floats) -> None:
-    for i in range(matrix.shape[0]):
-        squares = f32(0)
-        for j in range(matrix.shape[1]):
-            matrix[i, j] += f32(1e-6) * eps[i, j]
+def finish(key: int, law: Law, matrix: Floats) -> Floats:
+    """Add 10⁻⁶ε and scale rows to unit norm, in place."""
+    rows, columns = matrix.shape
+    flat, eps = matrix.ravel(), noise(key, law, rows, columns).ravel()
+    for i in range(flat.size):
+        flat[i] += f32(1e-6) * eps[i]
+    for i in range(rows):
+        squares = f32(1e-36)
+        for j in range(columns):
             squares += matrix[i, j] * matrix[i, j]
-        factor = f32(1) / max(np.sqrt(squares), f32(1e-18))
-        for j in range(matrix.shape[1]):
+        factor = f32(1) / np.sqrt(squares)
+        for j in range(columns):
             matrix[i, j] *= factor
-
-
-def finish(rng: Stream, noise: Noise, matrix: Floats) -> Floats:
-    """Add 10⁻⁶ε and scale rows to unit norm."""
-    _finish(matrix, noise(rng, *matrix.shape))
     return matrix
 
 
-def random_matrix(rng: Stream, noise: Noise, rows: int, columns: int, count: int = 1) -> Floats:
+@kernel
+def base_matrix(key: int, law: Law, kind: int, rows: int, columns: int, count: int) -> Floats:
+    """Finished matrices of one of the first four kinds."""
+    first, second, third = derive(key, 0), derive(key, 1), derive(key, 2)
+    if kind in (PLAIN, WEIGHTED):
+        out = noise(first, law, count * rows, columns)
+    else:
+        out = np.empty((count * rows, columns), np.float32)
+    if kind == WEIGHTED:
+        flat, weights = out.ravel(), random_weights(second, law, columns, rows, count).ravel()
+        for i in range(flat.size):
+            flat[i] *= weights[i]
+    elif kind != PLAIN:
+        inner = min(rows, columns) if kind == SPECTRAL else 3
+        left = noise(first, law, count * rows, inner)
+        right = noise(second, law, count * inner, columns)
+        if kind == SPECTRAL:
+            _multiply_out(left, random_weights(third, law, inner, np.intp(1), count), right, out)
+        else:
+            _signed_kernel(third, left, right, out)
+    return finish(derive(key, 3), law, out)
+
+
+@kernel
+def _perturb_transposed(key: int, law: Law, image: Floats) -> Floats:
+    columns, rows = image.shape
+    out = noise(key, law, rows, columns)
+    for i in range(rows):
+        for j in range(columns):
+            # No activation gives NaN on entries in [-1, 1], so clipping is all of sanitising.
+            out[i, j] = f32(1e-3) * out[i, j] + min(image[j, i], f32(1e6))
+    return out
+
+
+def activated_matrix(rng: Stream, law: Law, rows: int, columns: int, count: int) -> Floats:
+    base = base_matrix(rng.key(), law, rng.pick(KINDS[:ACTIVATED]), rows, columns, count)
+    image = apply_activation(rng, pick_activation(rng), base.T.copy())
+    return finish(rng.key(), law, _perturb_transposed(rng.key(), law, image))
+
+
+def random_matrix(rng: Stream, law: Law, rows: int, columns: int, count: int = 1) -> Floats:
     """`count` stacked matrices of one random kind."""
-    return finish(rng, noise, rng.pick(KINDS)(rng, noise, rows, columns, count))
+    kind = rng.pick(KINDS)
+    if kind == ACTIVATED:
+        return activated_matrix(rng, law, rows, columns, count)
+    return base_matrix(rng.key(), law, kind, rows, columns, count)

@@ -1,14 +1,13 @@
 """Which mechanism a node applies: the family mix of section 3, and the composite families."""
 
 import math
-from bisect import bisect
 from itertools import accumulate
 
 import numpy as np
 
 from dagzoo.activations import MONOTONE, activate, sigmoid
 from dagzoo.families import SIMPLE, linear
-from dagzoo.noise import Noise, distinct
+from dagzoo.noise import Law, distinct
 from dagzoo.primitives import standardized
 from dagzoo.prior import COMPONENT_FAMILIES, Prior
 from dagzoo.simd import Floats, f32
@@ -41,8 +40,8 @@ def family_shares(prior: Prior) -> dict[str, float]:
 class Mechanisms:
     """One dataset's law of random mechanisms."""
 
-    def __init__(self, prior: Prior, noise: Noise) -> None:
-        self.settings, self.noise = prior.mechanism, noise
+    def __init__(self, prior: Prior, law: Law) -> None:
+        self.settings, self.law = prior.mechanism, law
         shares = family_shares(prior)
         self.families, self.cumulative = tuple(shares), tuple(accumulate(shares.values()))
         self.component_cumulative = tuple(accumulate(shares[f] for f in COMPONENT_FAMILIES))
@@ -50,17 +49,16 @@ class Mechanisms:
     def apply(self, rng: Stream, x: Floats, width: int, record: list[str]) -> Floats:
         """f(x) for a fresh random f, whose family is added to `record`."""
         settings = self.settings
-        family = _weighted(rng, self.families, self.cumulative)
-        monotone = rng.random() < settings.monotone_share
-        if rng.random() < settings.threshold_share:
-            x = thresholded(rng.child(0), x)
-        if monotone:
+        family = rng.weighted(self.families, self.cumulative)
+        if settings.monotone_share and rng.child(3).random() < settings.monotone_share:
             family = "monotone"
+        if settings.threshold_share and rng.child(4).random() < settings.threshold_share:
+            x = thresholded(rng.child(0), x)
         record.append(family)
         order = settings.interaction_order
         if order is None or order >= len(x):
             return self.evaluate(rng, family, x, width)
-        columns = distinct(rng, min(len(x), order * MAX_TERMS), len(x))
+        columns = distinct(rng.key(), min(len(x), order * MAX_TERMS), len(x))
         total = np.zeros((width, x.shape[1]), f32)
         for start in range(0, len(columns), order):
             total += self.evaluate(rng, family, x[columns[start : start + order]], width)
@@ -68,28 +66,24 @@ class Mechanisms:
 
     def evaluate(self, rng: Stream, family: str, x: Floats, width: int) -> Floats:
         if family in SIMPLE:
-            return SIMPLE[family](rng, self.noise, x, width)
+            return SIMPLE[family](rng, self.law, x, width)
         if family == "monotone":
-            return linear(rng, self.noise, activate(rng, rng.pick(MONOTONE), x.copy()), width)
+            return linear(rng, self.law, activate(rng, rng.pick(MONOTONE), x.copy()), width)
         first = self.component(rng.child(1), x, width)
         second = self.component(rng.child(2), x, width)
         if family == "product":
             first *= second
             return first
         offset, steepness = rng.uniform(-1.5, 1.5), rng.log_uniform(2, 16)
-        gate = sigmoid(steepness * (linear(rng, self.noise, x, 1) + f32(offset)))
+        gate = sigmoid(steepness * (linear(rng, self.law, x, 1) + f32(offset)))
         return gate * first + (1 - gate) * second  # type: ignore[no-any-return]
 
     def component(self, rng: Stream, x: Floats, width: int) -> Floats:
-        family = _weighted(rng, COMPONENT_FAMILIES, self.component_cumulative)
-        return SIMPLE[family](rng, self.noise, x, width)
+        family = rng.weighted(COMPONENT_FAMILIES, self.component_cumulative)
+        return SIMPLE[family](rng, self.law, x, width)
 
 
 def thresholded(rng: Stream, x: Floats) -> Floats:
     """Whether each column is above its value in a random row."""
     rows = [rng.integer(0, x.shape[1] - 1) for _ in x]
     return standardized((x > x[np.arange(len(x)), rows][:, None]).astype(f32))
-
-
-def _weighted(rng: Stream, names: tuple[str, ...], cumulative: tuple[float, ...]) -> str:
-    return names[bisect(cumulative, rng.random() * cumulative[-1], 0, len(names) - 1)]

@@ -1,6 +1,7 @@
 """MCAR, MAR and MNAR missingness, with one law for training and test rows."""
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
@@ -30,8 +31,8 @@ def intercept(scores: Floats, rate: float) -> float:
 def add_missing(rng: Stream, observation: Observation, x: Floats, train: int, rate: float) -> str:
     """Set a share `rate` of the cells of x to NaN, and name the law that chose them."""
     columns, rows = x.shape
-    law = rng.choices(LAWS, [getattr(observation.missingness, name) for name in LAWS])[0]
-    draws = uniform(rng, columns, rows)
+    law = rng.weighted(LAWS, list(accumulate(getattr(observation.missingness, n) for n in LAWS)))
+    draws = uniform(rng.key(), columns, rows)
     spare = int(columns * (1 - rate / MAX_RATE))
     drivers = min(math.ceil(observation.mar_drivers * columns), spare, columns - 1)
     if law == "mcar" or (law == "mar" and not drivers):
@@ -39,12 +40,12 @@ def add_missing(rng: Stream, observation: Observation, x: Floats, train: int, ra
     else:
         z = x - x[:, :train].mean(axis=1, keepdims=True)
         z /= np.sqrt(np.square(z[:, :train]).mean(axis=1, keepdims=True))
-        order = distinct(rng, columns, columns)
+        order = distinct(rng.key(), columns, columns)
         if law == "mar":
             masked = order[drivers:]
-            scores = normal(rng, len(masked), drivers, drivers**-0.5).dot(z[order[:drivers]])
+            scores = normal(rng.key(), len(masked), drivers, drivers**-0.5).dot(z[order[:drivers]])
         else:
-            masked, scores = order, normal(rng, columns, 1) * z[order]
+            masked, scores = order, normal(rng.key(), columns, 1, 1.0) * z[order]
         scores *= observation.missing_strength
         scores += intercept(scores[:, :train].copy(), rate * columns / len(masked))
         missing = np.zeros(x.shape, bool)

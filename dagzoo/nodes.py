@@ -6,7 +6,7 @@ from dagzoo.converters import Categorical, convert_numeric
 from dagzoo.graph import Graph
 from dagzoo.matrices import random_weights
 from dagzoo.mechanisms import Mechanisms
-from dagzoo.noise import Noise, normal, uniform
+from dagzoo.noise import Law, noise, normal, uniform
 from dagzoo.primitives import FLOOR, lowest, standardized
 from dagzoo.prior import Prior
 from dagzoo.shape import Shape
@@ -15,25 +15,25 @@ from dagzoo.streams import Stream
 from dagzoo.target import Target
 
 
-def normal_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
-    return noise(rng, width, rows)
+def normal_root(rng: Stream, law: Law, width: int, rows: int) -> Floats:
+    return noise(rng.key(), law, width, rows)
 
 
-def uniform_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
-    return 2 * uniform(rng, width, rows) - f32(1)  # type: ignore[no-any-return]
+def uniform_root(rng: Stream, law: Law, width: int, rows: int) -> Floats:
+    return 2 * uniform(rng.key(), width, rows) - f32(1)  # type: ignore[no-any-return]
 
 
-def unit_ball_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
-    v = normal(rng, width, rows)
+def unit_ball_root(rng: Stream, law: Law, width: int, rows: int) -> Floats:
+    v = normal(rng.key(), width, rows, 1.0)
     lengths = np.sqrt(np.einsum("qi,qi->i", v, v)) + 1e-30
-    v *= np.exp(np.log(uniform(rng, 1, rows)) / width) / lengths
+    v *= np.exp(np.log(uniform(rng.key(), 1, rows)) / width) / lengths
     return v
 
 
-def normal_cov_root(rng: Stream, noise: Noise, width: int, rows: int) -> Floats:
-    mixing = noise(rng, width, width)
-    mixing *= random_weights(rng, noise, width)
-    return mixing.dot(noise(rng, width, rows))  # type: ignore[no-any-return]
+def normal_cov_root(rng: Stream, law: Law, width: int, rows: int) -> Floats:
+    mixing = noise(rng.key(), law, width, width)
+    mixing *= random_weights(rng.key(), law, width, 1, 1)
+    return mixing.dot(noise(rng.key(), law, width, rows))  # type: ignore[no-any-return]
 
 
 @kernel
@@ -93,7 +93,7 @@ class Nodes:
         self, rng: Stream, prior: Prior, shape: Shape, graph: Graph, mechanisms: Mechanisms
     ) -> None:
         self.rng, self.prior, self.shape, self.graph = rng, prior, shape, graph
-        self.mechanisms, self.noise = mechanisms, mechanisms.noise
+        self.mechanisms, self.law = mechanisms, mechanisms.law
         self.rows = shape.train_rows + shape.test_rows
         self.features = np.empty((shape.columns, self.rows), f32)
         self.needed = graph.ancestors([*graph.feature_nodes, graph.target_node])
@@ -122,9 +122,9 @@ class Nodes:
         if settings.node_noise:
             stream = rng.child(2)
             level = 2 * stream.random() * settings.node_noise * self.shape.noise_factor
-            z += level * self.noise(stream, width, self.rows)
+            z += level * noise(stream.key(), self.law, width, self.rows)
             standardized(z)
-        weigh(z, random_weights(rng, self.noise, width))
+        weigh(z, random_weights(rng.key(), self.law, width, 1, 1))
 
         cursor, emit = 0, self.prior.observation.warped_share
         for (column, stream, categories), size in zip(columns, widths, strict=True):
@@ -152,7 +152,7 @@ class Nodes:
         concatenate, choice = rng.random() < 0.5, rng.integer(0, 3)
         if not parents:
             kind = tuple(ROOTS)[choice]
-            base = self._as_input(ROOTS[kind](rng, self.noise, width, self.rows))
+            base = self._as_input(ROOTS[kind](rng, self.law, width, self.rows))
             z = apply(rng.child(node), base, width, families)
         elif len(parents) == 1:
             kind = "parent"

@@ -1,115 +1,119 @@
-"""Arrays of random draws, and the noise ε of section 7."""
+"""Arrays of random draws, each made from one key, and the noise ε of section 7."""
 
 import math
-from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dagzoo.prior import Prior
-from dagzoo.simd import Floats, Indices, cos_turns, f32, index_at, inlined, kernel, log2, uniform_at
+from dagzoo.simd import (
+    LN_2,
+    Floats,
+    Indices,
+    cos_turns,
+    exp2,
+    f32,
+    index_at,
+    inlined,
+    kernel,
+    log2,
+    uniform_at,
+)
 from dagzoo.streams import Stream
 
 FAMILIES = ("gaussian", "laplace", "student_t")
 
+# A noise law is an array, which reaches a kernel fastest. GAUSSIAN and LAPLACE are the shares of
+# the elements that come from those families; the rest are Student's t.
+Law = NDArray[np.float64]
+GAUSSIAN, LAPLACE, DF, SCALE, MULTIPLIER = range(5)
+
 
 @kernel
-def _fill_uniform(key: int, out: Floats) -> None:
+def uniform(key: int, rows: int, columns: int) -> Floats:
+    """Uniform on (0, 1), ends excluded."""
+    out = np.empty((rows, columns), np.float32)
     flat = out.ravel()
     for i in range(flat.size):
         flat[i] = uniform_at(key, i)
+    return out
+
+
+@kernel
+def normal(key: int, rows: int, columns: int, scale: float) -> Floats:
+    """Gaussian, by the Box-Muller transform."""
+    size = rows * columns
+    half = (
+        (size + 15) // 16 * 8
+    )  # whole vectors: a scalar remainder costs more than the spare draws
+    flat = np.empty(2 * half, np.float32)
+    first, second = flat[:half], flat[half:]
+    for i in range(flat.size):
+        flat[i] = uniform_at(key, i)
+    for i in range(half):
+        first[i] = f32(scale) * np.sqrt(f32(-2 * LN_2) * log2(first[i]))
+    for i in range(half):
+        angle = second[i]
+        second[i] = first[i] * cos_turns(angle - f32(0.25))
+        first[i] *= cos_turns(angle)
+    return flat[:size].reshape(rows, columns)
 
 
 @inlined
-def _normal_pair(key: int, pair: int, scale: float) -> tuple[float, float]:
-    radius = scale * np.sqrt(f32(-2 * math.log(2)) * log2(uniform_at(key, 2 * pair)))
-    angle = uniform_at(key, 2 * pair + 1)
-    return radius * cos_turns(angle), radius * cos_turns(angle - f32(0.25))
+def gumbel_at(key: int, counter: int) -> Any:
+    return f32(-LN_2) * log2(f32(-LN_2) * log2(uniform_at(key, counter)))
 
 
 @kernel
-def _fill_normal(key: int, scale: float, out: Floats) -> None:
+def gumbel(key: int, rows: int, columns: int) -> Floats:
+    out = np.empty((rows, columns), np.float32)
     flat = out.ravel()
-    for i in range(flat.size // 2):
-        flat[2 * i], flat[2 * i + 1] = _normal_pair(key, i, f32(scale))
-    if flat.size % 2:
-        flat[-1] = _normal_pair(key, flat.size // 2, f32(scale))[0]
+    for i in range(flat.size):
+        flat[i] = gumbel_at(key, i)
+    return out
 
 
 @kernel
-def _fill_distinct(key: int, count: int, out: Indices) -> None:
-    for i in range(out.size):
-        out[i] = i
-    for i in range(count):
-        j = i + np.intp(index_at(key, i, out.size - i))
-        out[i], out[j] = out[j], out[i]
-
-
-def uniform(rng: Stream, rows: int, columns: int) -> Floats:
-    """Uniform on (0, 1), ends excluded."""
-    out = np.empty((rows, columns), f32)
-    _fill_uniform(rng.key(), out)
+def noise(key: int, law: Law, rows: int, columns: int) -> Floats:
+    """ε. Student's t is by Bailey's polar method, which has the law of Z / √(χ²/ν)."""
+    out = normal(key, rows, columns, law[SCALE])
+    if law[GAUSSIAN] < 1:
+        flat, df, scale = out.ravel(), f32(law[DF]), f32(law[SCALE])
+        gaussian_below, laplace_below = f32(law[GAUSSIAN]), f32(law[GAUSSIAN] + law[LAPLACE])
+        for i in range(flat.size):
+            first = 3 * i + flat.size + 16  # past the counters that `normal` used
+            u, angle = uniform_at(key, first), uniform_at(key, first + 1)
+            laplace = math.copysign(f32(LN_2) * log2(f32(2) * min(u, f32(1) - u)), u - f32(0.5))
+            student = np.sqrt(df * abs(exp2(log2(u) * f32(-2) / df) - f32(1))) * cos_turns(angle)
+            family = uniform_at(key, first + 2)
+            heavy = scale * (laplace if family < laplace_below else student)
+            flat[i] = flat[i] if family < gaussian_below else heavy
     return out
 
 
-def normal(rng: Stream, rows: int, columns: int, scale: float = 1.0) -> Floats:
-    """Gaussian, by the Box-Muller transform."""
-    out = np.empty((rows, columns), f32)
-    _fill_normal(rng.key(), scale, out)
-    return out
-
-
-def laplace(rng: Stream, rows: int, columns: int) -> Floats:
-    u = uniform(rng, rows, columns)
-    return np.copysign(np.log(2 * np.minimum(u, 1 - u)), u - f32(0.5))  # type: ignore[no-any-return]
-
-
-def student_t(rng: Stream, rows: int, columns: int, df: float) -> Floats:
-    """Bailey's polar method, which has the law of Z / √(χ²/ν) and needs no χ² draw."""
-    u, v = uniform(rng, rows, columns), uniform(rng, rows, columns)
-    radius = np.sqrt(df * np.maximum(np.exp(np.log(u) * (-2 / df)) - 1, 0))
-    return radius * np.cos(2 * math.pi * v)  # type: ignore[no-any-return]
-
-
-def gumbel(rng: Stream, rows: int, columns: int) -> Floats:
-    return -np.log(-np.log(uniform(rng, rows, columns)))
-
-
-def distinct(rng: Stream, count: int, population: int) -> Indices:
+@kernel
+def distinct(key: int, count: int, population: int) -> Indices:
     """`count` different indices below `population`, in random order."""
     out = np.empty(population, np.intp)
-    _fill_distinct(rng.key(), count, out)
+    for i in range(population):
+        out[i] = i
+    for i in range(count):
+        j = i + np.intp(index_at(key, i, population - i))
+        out[i], out[j] = out[j], out[i]
     return out[:count]
 
 
-@dataclass(frozen=True, slots=True)
-class Noise:
-    """One dataset's noise law; calling it draws ε."""
-
-    family: str = "gaussian"  # "mixture" picks a family for each element
-    scale: float = 1.0
-    df: float = 5.0
-    mixture: tuple[float, ...] = (1.0, 1.0, 1.0)
-    multiplier: float = 1.0  # γ_σ
-
-    def __call__(self, rng: Stream, rows: int, columns: int) -> Floats:
-        if self.family == "gaussian":
-            return normal(rng, rows, columns, self.scale)
-        if self.family == "laplace":
-            return laplace(rng, rows, columns) * self.scale
-        if self.family == "student_t":
-            return student_t(rng, rows, columns, self.df) * self.scale
-        edges = np.cumsum(self.mixture)[:-1] / sum(self.mixture)
-        chosen = np.searchsorted(edges, uniform(rng, rows, columns))
-        draws = [Noise(name, self.scale, self.df)(rng, rows, columns) for name in FAMILIES]
-        return np.choose(chosen, draws)
-
-
-def resolve_noise(rng: Stream, prior: Prior) -> Noise:
-    """Section 7.2, with γ_σ from section 2."""
+def resolve_noise(rng: Stream, prior: Prior) -> tuple[str, Law]:
+    """A dataset's noise family and law (section 7.2), with γ_σ from section 2."""
     mechanism = prior.mechanism
     family: str = mechanism.noise_family
-    mixture = tuple(getattr(mechanism.noise_mixture, name) for name in FAMILIES)
+    weights = [getattr(mechanism.noise_mixture, name) for name in FAMILIES]
     if family == "mixture" and mechanism.mixture_scope == "dataset":
-        family = rng.choices(FAMILIES, mixture)[0]
+        family = rng.weighted(FAMILIES, list(accumulate(weights)))
+    if family != "mixture":
+        weights = [name == family for name in FAMILIES]
+    shares = weights[GAUSSIAN] / sum(weights), weights[LAPLACE] / sum(weights)
     multiplier = 2 ** (prior.shift.variance_scale / 2)
-    return Noise(family, mechanism.noise_scale, mechanism.student_df, mixture, multiplier)
+    return family, np.array([*shares, mechanism.student_df, mechanism.noise_scale, multiplier])

@@ -1,35 +1,48 @@
-"""Kernels that several formulas share. States are (columns, rows), and change in place."""
+"""Kernels that several formulas share. States are (columns, rows)."""
 
 import numpy as np
 
-from dagzoo.simd import LOG2_E, Floats, Indices, clip, exp2, f32, kernel, log2, power
+from dagzoo.noise import distinct
+from dagzoo.simd import (
+    LOG2_E,
+    Floats,
+    Indices,
+    clip,
+    exp2,
+    f32,
+    i32,
+    kernel,
+    power,
+    power_first_half,
+    power_second_half,
+)
 
 FLOOR = 1e-6
 
 
 @kernel
 def standardize(x: Floats, gain: float, origin: int) -> None:
-    """Sanitise; then gain · (x − centre) / max(sample deviation, 10⁻⁶), column by column.
+    """Sanitise; then gain · (x − centre) / max(sample deviation, 10⁻⁶), in place.
 
     The centre is the value in row `origin`, or the mean if `origin` is negative.
     """
-    rows = x.shape[1]
-    for column in x:
+    columns, rows = x.shape
+    for q in range(columns):
         for i in range(rows):
-            value = column[i]
-            column[i] = clip(value, f32(-1e6), f32(1e6)) if value == value else f32(0)
+            value = x[q, i]
+            x[q, i] = clip(value if value == value else f32(0), f32(-1e6), f32(1e6))
         # Measuring from the first value makes a constant column exactly zero.
-        first, total, squares = column[0], f32(0), f32(0)
+        first, total, squares = x[q, 0], f32(0), f32(0)
         for i in range(rows):
-            column[i] -= first
-            total += column[i]
+            x[q, i] -= first
+            total += x[q, i]
         mean = total / f32(rows)
         for i in range(rows):
-            squares += (column[i] - mean) * (column[i] - mean)
+            squares += (x[q, i] - mean) * (x[q, i] - mean)
         factor = f32(gain) / max(np.sqrt(squares / f32(rows - 1)), f32(FLOOR))
-        centre = mean if origin < 0 else column[origin]
+        centre = mean if origin < 0 else x[q, origin]
         for i in range(rows):
-            column[i] = (column[i] - centre) * factor
+            x[q, i] = (x[q, i] - centre) * factor
 
 
 def standardized(x: Floats) -> Floats:
@@ -40,59 +53,73 @@ def standardized(x: Floats) -> Floats:
 
 @kernel
 def raise_to(x: Floats, exponent: float) -> None:
-    """max(x, 0) to a power."""
+    """max(x, 0) to a power, in place."""
     flat = x.ravel()
     for i in range(flat.size):
         flat[i] = power(flat[i], exponent)
 
 
 @kernel
-def _fill_distances(x: Floats, centres: Floats, p: float, out: Floats) -> None:
-    exponent = f32(p)
-    for k in range(centres.shape[1]):
-        for q in range(x.shape[0]):
-            centre = centres[q, k]
-            for i in range(x.shape[1]):
-                out[k, i] += exp2(exponent * log2(abs(x[q, i] - centre)))
-
-
 def distances(x: Floats, centres: Floats, p: float) -> Floats:
     """Σ_q |x_qi − c_qk|^p, as (centres, rows)."""
-    out = np.zeros((centres.shape[1], x.shape[1]), f32)
-    _fill_distances(x, centres, p, out)
+    columns, rows = x.shape
+    out, halves = np.empty((centres.shape[1], rows), np.float32), np.empty(rows, np.float32)
+    for k in range(len(out)):
+        for i in range(rows):
+            out[k, i] = 0
+        for q in range(columns):
+            centre = centres[q, k]
+            for i in range(rows):
+                halves[i] = power_first_half(x[q, i] - centre, f32(p))
+            for i in range(rows):
+                out[k, i] += power_second_half(halves[i])
     return out
 
 
 @kernel
-def _fill_lowest(costs: Floats, least: Floats, out: Indices) -> None:
-    for k in range(1, costs.shape[0]):
-        for i in range(costs.shape[1]):
-            lower = costs[k, i] < least[0, i]
-            out[i] += (k - out[i]) * lower
-            least[0, i] = min(costs[k, i], least[0, i])
+def random_centres(key: int, x: Floats, count: int) -> Floats:
+    """Up to `count` distinct rows of x."""
+    rows = distinct(key, min(count, x.shape[1]), x.shape[1])
+    centres = np.empty((len(x), len(rows)), np.float32)
+    for q in range(len(x)):
+        for k in range(len(rows)):
+            centres[q, k] = x[q, rows[k]]
+    return centres
 
 
+@kernel
 def lowest(costs: Floats) -> Indices:
-    """The arg min over columns for each row; numpy's transposes first, and is far slower."""
-    out = np.zeros(costs.shape[1], np.intp)
-    _fill_lowest(costs, costs[:1].copy(), out)
+    """The arg min across each row's columns; numpy's transposes first, and is far slower."""
+    columns, rows = costs.shape
+    least, best = np.empty(rows, np.float32), np.empty(rows, np.uint32)
+    out = np.empty(rows, np.intp)
+    for i in range(rows):
+        least[i], best[i] = np.inf, 0
+    for k in range(columns):
+        for i in range(rows):
+            cost, bar = costs[k, i], least[i]
+            best[i] = max(i32(best[i]), i32(k if cost < bar else 0))
+            least[i] = np.fmin(cost, bar)
+    for i in range(rows):
+        out[i] = best[i]
     return out
 
 
 @kernel
-def _exponentiate(x: Floats, top: Floats, total: Floats) -> None:
-    for column in x:
-        for i in range(column.size):
-            top[0, i] = max(top[0, i], column[i])
-    for column in x:
-        for i in range(column.size):
-            column[i] = exp2(f32(LOG2_E) * max(column[i] - top[0, i], f32(-60)))
-            total[0, i] += column[i]
-
-
 def softmax(x: Floats) -> Floats:
     """x itself, after a softmax across each row's columns."""
-    total = np.zeros((1, x.shape[1]), f32)
-    _exponentiate(x, x[:1].copy(), total)
-    x /= total
+    columns, rows = x.shape
+    top, total = np.empty(rows, np.float32), np.empty(rows, np.float32)
+    for i in range(rows):
+        top[i], total[i] = -np.inf, 0
+    for q in range(columns):
+        for i in range(rows):
+            top[i] = np.fmax(top[i], x[q, i])
+    for q in range(columns):
+        for i in range(rows):
+            x[q, i] = exp2(f32(LOG2_E) * clip(x[q, i] - top[i], f32(-60), f32(0)))
+            total[i] += x[q, i]
+    for q in range(columns):
+        for i in range(rows):
+            x[q, i] /= total[i]
     return x

@@ -14,7 +14,7 @@ from dagzoo.learnability import forest_learns, neighbour_skill
 from dagzoo.mechanisms import Mechanisms
 from dagzoo.missingness import add_missing
 from dagzoo.nodes import Nodes
-from dagzoo.noise import distinct, resolve_noise
+from dagzoo.noise import SCALE, distinct, resolve_noise
 from dagzoo.prior import Prior, PriorError
 from dagzoo.shape import Part, sample_shape, task_stream
 from dagzoo.simd import Floats, Indices
@@ -35,7 +35,7 @@ REMEDIES = {
     "forest": "were too hard for trees: lower task.forest_share, or raise task.train_rows",
 }
 
-_BLAS = ThreadpoolController().select(user_api="blas")
+_BLAS = ThreadpoolController().select(user_api="blas").lib_controllers
 _BLAS_LOCK = threading.Lock()
 
 
@@ -59,7 +59,8 @@ class Sampler:
         self.origin = {"seed": int(seed), "index": int(index), "progress": float(progress)}
         rng = self.rng
         self.shape = sample_shape(rng.child(Part.SHAPE), prior, progress)
-        self.mechanisms = Mechanisms(prior, resolve_noise(rng.child(Part.NOISE), prior))
+        self.noise_family, law = resolve_noise(rng.child(Part.NOISE), prior)
+        self.mechanisms = Mechanisms(prior, law)
         self.roles = sample_roles(rng.child(Part.ROLES), prior.observation, self.shape.columns)
         self.signal = [q for q, role in enumerate(self.roles) if role == "signal"]
         filters = rng.child(Part.FILTERS)
@@ -112,16 +113,16 @@ class Sampler:
         signal = [q for q in self.signal if varies[q]]
         if not signal:
             return "constant"
-        skill, clean = None, nodes.target.y[order[:train]]
+        skill, shown, clean = None, x.take(signal, 0), nodes.target.y[order[:train]]
         if shape.min_skill:
-            skill = neighbour_skill(x[signal], categories[signal], clean)
+            skill = neighbour_skill(shown, categories.take(signal), clean)
             if not skill >= shape.min_skill:
                 return "skill"
-        if self.needs_forest and not forest_learns(rng, x[signal], clean):
+        if self.needs_forest and not forest_learns(rng, shown, clean):
             return "forest"
 
         rng = self.rng.child(Part.LABELS)
-        y = observed_labels(rng, self.prior, shape, nodes.target, x[signal], order, concept)
+        y = observed_labels(rng, self.prior, shape, nodes.target, shown, order, concept)
         if shape.classes:
             y = self.renumber(y)
         elif not scale_columns(y[None], np.zeros(1, np.intp), train)[0]:
@@ -132,7 +133,7 @@ class Sampler:
         """Number the classes that occur from 0, in random order."""
         present = np.bincount(y).nonzero()[0]
         names = np.empty(present[-1] + 1, np.int64)
-        names[present] = distinct(self.rng.child(Part.CLASSES), len(present), len(present))
+        names[present] = distinct(self.rng.child(Part.CLASSES).key(), len(present), len(present))
         return names[y]
 
     def observe(self, draw: Draw) -> Task:
@@ -155,7 +156,7 @@ class Sampler:
             ):
                 varies[q] = flag
             x[copies] = block
-        shuffled = distinct(self.rng.child(Part.ORDER), len(x), len(x)).tolist()
+        shuffled = distinct(self.rng.child(Part.ORDER).key(), len(x), len(x)).tolist()
         kept = [q for q in shuffled if varies[q]]
         x, categories = x.take(kept, 0), categories.take(kept)
         reshape_marginals(self.rng.child(Part.MARGINALS), observation, x, categories, train)
@@ -164,7 +165,7 @@ class Sampler:
         if rate and rng.random() < observation.missing_share:
             law = add_missing(rng, observation, x, train, rate)
 
-        noise = self.mechanisms.noise
+        scale, multiplier = self.mechanisms.law[SCALE:].tolist()
         metadata = {
             **self.origin,
             "parents": nodes.graph.parents,
@@ -173,7 +174,7 @@ class Sampler:
             "feature_nodes": [hosts[q] for q in kept],
             "feature_roles": [self.roles[q] for q in kept],
             "mechanisms": [nodes.records[node] for node in sorted(nodes.records)],
-            "noise": {"family": noise.family, "scale": noise.scale, "multiplier": noise.multiplier},
+            "noise": {"family": self.noise_family, "scale": scale, "multiplier": multiplier},
             "shift": self.shift,
             "missingness": law,
             "skill": skill,
@@ -188,8 +189,15 @@ class Sampler:
 def sample_task(prior: Prior, seed: int, index: int, progress: float = 1.0) -> Task:
     """Task `index` of `seed`, the same in any process. `progress` is read by the curriculum."""
     # A threaded BLAS rounds by its thread count, and is slower on matrices this small.
-    with _BLAS_LOCK, _BLAS.limit(limits=1), np.errstate(all="ignore"):
-        return Sampler(prior, seed, index, progress).sample()
+    with _BLAS_LOCK, np.errstate(all="ignore"):
+        threaded = [(blas, count) for blas in _BLAS if (count := blas.get_num_threads()) != 1]
+        try:
+            for blas, _ in threaded:
+                blas.set_num_threads(1)
+            return Sampler(prior, seed, index, progress).sample()
+        finally:
+            for blas, count in threaded:
+                blas.set_num_threads(count)
 
 
 def sample_tasks(

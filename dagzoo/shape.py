@@ -1,6 +1,5 @@
 """What a task keeps through every retry: its sizes, at its place in the curriculum."""
 
-from enum import IntEnum
 from operator import index as as_int
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from dagzoo.prior import Prior
 from dagzoo.streams import Stream
 
 
-class Part(IntEnum):
+class Part:
     """The keys of a task's streams. A new part takes a new number, so old draws stay."""
 
     SHAPE = 0
@@ -42,7 +41,10 @@ def task_stream(seed: int, index: int) -> Stream:
     seed, index = as_int(seed), as_int(index)
     if not (0 <= seed < 2**64 and 0 <= index < 2**64):
         raise ConfigError(f"The seed ({seed}) and the index ({index}) must be from 0 to 2**64 - 1.")
-    return Stream(0).child(seed).child(index)
+    rng = Stream(0)
+    for half in (*divmod(seed, 2**32), *divmod(index, 2**32)):  # kernels take signed integers
+        rng = rng.child(half)
+    return rng
 
 
 def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:

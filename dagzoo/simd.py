@@ -4,6 +4,7 @@ A loop that calls the C library's log, exp or cos runs one element at a time, an
 Numba's cache does not notice a change to this file: delete `__pycache__` after editing it.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -24,11 +25,13 @@ i32: Any = np.int32
 u32: Any = np.uint32
 u64: Any = np.uint64
 
-LOG2_E = 1.4426950408889634
+LOG2_E, LN_2 = math.log2(math.e), math.log(2)
 
 _LOG2 = tuple(map(f32, (0.252660096, -0.394575347, 0.486686176, -0.720241804, 1.44257801)))
 _EXP2 = tuple(map(f32, (0.00958285287, 0.0559064249, 0.240240986, 0.693124193, 1)))
 _COS = tuple(map(f32, (-21.1626001, 58.8525484, -85.2868523, 64.9302791, -19.7390496)))
+_LOG2_BEND = tuple(map(f32, (-0.081615728, 0.64514188, -2.1206741, 3.0700898, -1.5128543)))
+_EXP2_BEND = tuple(map(f32, (0.078024517, -0.0080063867, 0.47777276, 0.45213433)))
 
 
 def kernel(function: Function) -> Function:
@@ -80,6 +83,32 @@ def power(x: float, exponent: float) -> Any:
 
 
 @inlined
+def _mantissa(bits: int) -> Any:
+    return i32(bits & 0x007FFFFF | 0x3F800000).view(np.float32)
+
+
+@inlined
+def power_first_half(x: float, exponent: float) -> Any:
+    """With `power_second_half`, |x| to a power up to 4, within a relative 5e-4.
+
+    Distances are the hottest loop. A float's bits are already a piecewise linear logarithm, which a
+    short polynomial bends into shape; and two short loops fill the processor better than one.
+    """
+    bits, c = i32(f32(x).view(np.int32) & 0x7FFFFFFF), _LOG2_BEND
+    m, unit = _mantissa(bits), exponent * f32(2**23)
+    bend = (((unit * c[0] * m + unit * c[1]) * m + unit * c[2]) * m + unit * c[3]) * m
+    half = bend + (exponent * f32(bits) + (unit * (c[4] - f32(127)) + f32(127 * 2**23)))
+    return half if half > f32(0) else f32(0)
+
+
+@inlined
+def power_second_half(half: float) -> Any:
+    bits, c = i32(half), _EXP2_BEND
+    m = _mantissa(bits)
+    return i32(bits & 0x7F800000).view(np.float32) * (((c[0] * m + c[1]) * m + c[2]) * m + c[3])
+
+
+@inlined
 def cos_turns(turns: float) -> Any:
     """cos(2π turns), within 2e-6."""
     t = turns - np.rint(turns)
@@ -87,12 +116,33 @@ def cos_turns(turns: float) -> Any:
 
 
 @inlined
+def mix(key: int) -> Any:
+    """SplitMix64's output for step number `key`."""
+    x = u64(key) * u64(0x9E3779B97F4A7C15)
+    x = (x ^ x >> u64(30)) * u64(0xBF58476D1CE4E5B9)
+    x = (x ^ x >> u64(27)) * u64(0x94D049BB133111EB)
+    return x ^ x >> u64(31)
+
+
+@inlined
+def derive(key: int, label: int) -> Any:
+    """A new key, independent of the old one and of its draws."""
+    return np.int64(mix(np.int64(mix(~key)) + label) >> u64(2))
+
+
+@inlined
 def uniform_at(key: int, counter: int) -> Any:
     """Draw number `counter` of a key, in (0, 1): a hash, so that draws need no order."""
-    x = u32(u32(counter) * u32(0x9E3779B9) + u32(key))
-    x = u32(u32((x ^ x >> u32(16)) + u32(key >> 31)) * u32(0x21F0AAAD))
+    mixed = mix(key)  # the compiler lifts this out of loops
+    x = u32(u32(counter) * u32(0x9E3779B9) + u32(mixed))
+    x = u32(u32((x ^ x >> u32(16)) + u32(mixed >> u64(32))) * u32(0x21F0AAAD))
     x = u32((x ^ x >> u32(15)) * u32(0x735A2D97))
     return (f32(i32((x ^ x >> u32(15)) >> u32(9))) + f32(0.5)) * f32(2.0**-23)
+
+
+@inlined
+def log_uniform_at(key: int, counter: int, low: float, high: float) -> Any:
+    return f32(low) * exp2(log2(f32(high / low)) * uniform_at(key, counter))
 
 
 @inlined

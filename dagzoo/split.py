@@ -46,12 +46,12 @@ def split_rows(
     rows, classified = len(y), y.dtype.kind == "i"
     strata = y if classified else np.zeros(rows, np.intp)
     counts = np.bincount(strata).tolist()
-    shuffled, queue = distinct(rng, rows, rows), distinct(rng, rows, rows)
+    shuffled, queue = distinct(rng.key(), rows, rows), distinct(rng.key(), rows, rows)
     ideal = [count * (rows - train) / rows for count in counts]
     if covariate or label:
-        luck = normal(rng, 1, rows)
-        by_features = standardized(normal(rng, 1, len(x)).dot(standardized(x.copy())))
-        effects = normal(rng, 1, len(counts))[:, strata]
+        luck = normal(rng.key(), 1, rows, 1.0)
+        by_features = standardized(normal(rng.key(), 1, len(x), 1.0).dot(standardized(x.copy())))
+        effects = normal(rng.key(), 1, len(counts), 1.0)[:, strata]
         by_label = standardized((effects if classified else effects * y).astype(f32, order="C"))
         pull = luck + SELECTION * (covariate * by_features + label * by_label)
         queue = pull[0].argsort()

@@ -1,55 +1,67 @@
 """Keyed random streams: a draw depends on the path of keys to its stream, and on nothing else."""
 
-import math
-import random
+from bisect import bisect
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from itertools import count
+from typing import TypeVar
+
+from dagzoo.simd import derive, kernel, mix, u64
 
 Item = TypeVar("Item")
 
-_MASK = 2**64 - 1
+
+@kernel
+def _derive(key: int, label: int) -> int:
+    return derive(key, label)  # type: ignore[no-any-return]
 
 
-class Stream(random.Random):
-    """A generator that takes under a microsecond to start, since a task starts hundreds.
+@kernel
+def _random(key: int) -> float:
+    return (mix(key) >> u64(11)) * 2.0**-53  # type: ignore[no-any-return]
 
-    Keys are mixed as in SplitMix64; draws are the top bits of Knuth's MMIX congruence.
+
+class Stream:
+    """A source of draws that starts in under a microsecond, since a task starts a hundred.
+
+    Its keys are consecutive numbers, and a draw is a hash of one. A kernel takes one `key()` and
+    makes a whole array of draws from it.
     """
 
-    __slots__ = ("_key", "_state")
+    __slots__ = ("_first", "key")
 
-    def __init__(self, key: int) -> None:
-        self._key = self._state = key
+    def __init__(self, first: int) -> None:
+        self._first = first
+        self.key = count(first).__next__
 
-    def child(self, label: int) -> Self:
+    def child(self, label: int) -> "Stream":
         """An independent stream, the same however much has been drawn from this one."""
-        key = (self._key + (label + 1) * 0x9E3779B97F4A7C15) & _MASK
-        key = ((key ^ key >> 30) * 0xBF58476D1CE4E5B9) & _MASK
-        key = ((key ^ key >> 27) * 0x94D049BB133111EB) & _MASK
-        return type(self)(key ^ key >> 31)
-
-    def key(self) -> int:
-        """63 fresh bits, from which a kernel makes a whole array of draws."""
-        self._state = state = (self._state * 6364136223846793005 + 1442695040888963407) & _MASK
-        return state >> 1
+        return Stream(_derive(self._first, label))
 
     def random(self) -> float:
-        return (self.key() >> 10) * 2.0**-53
+        """Uniform on [0, 1)."""
+        return _random(self.key())
+
+    def uniform(self, low: float, high: float) -> float:
+        return low + (high - low) * _random(self.key())
 
     def log_uniform(self, low: float, high: float) -> float:
-        return low * math.pow(high / low, self.random())
+        return low * (high / low) ** _random(self.key())  # type: ignore[no-any-return]
 
     def integer(self, low: int, high: int) -> int:
         """Uniform on low..high, both included."""
-        return low + (self.key() * (high - low + 1) >> 63)
+        return low + int(_random(self.key()) * (high - low + 1))
 
     def log_integer(self, low: int, high: int) -> int:
         """Log-uniform on low..high, both included."""
         return min(high, int(self.log_uniform(low, high + 1)))
 
     def pick(self, items: Sequence[Item]) -> Item:
-        return items[self.key() * len(items) >> 63]
+        return items[int(_random(self.key()) * len(items))]
+
+    def weighted(self, items: Sequence[Item], cumulative: Sequence[float]) -> Item:
+        """An item, by the running totals of their weights."""
+        return items[bisect(cumulative, _random(self.key()) * cumulative[-1], 0, len(items) - 1)]
 
     def spread(self, mean: float) -> float:
         """A share for one task: uniform on the widest interval in [0, 1] around `mean`."""
-        return mean + (2 * self.random() - 1) * min(mean, 1 - mean)
+        return mean + self.uniform(-1, 1) * min(mean, 1 - mean)

@@ -99,15 +99,15 @@ def observed_labels(
         return clean
     latent = target.latent
     if error:
-        latent = blend(latent, normal(rng.child(0), *latent.shape), error)
+        latent = blend(latent, normal(rng.child(0).key(), *latent.shape, 1.0), error)
         y = target.read(latent)[order]
     if turn:
         rule = np.empty_like(latent)
-        rule[:, order] = standardized(normal(rng.child(1), len(latent), len(x)).dot(x))
+        rule[:, order] = standardized(normal(rng.child(1).key(), len(latent), len(x), 1.0).dot(x))
         drifted = target.read(blend(latent, rule, math.sin(turn * math.pi / 2) ** 2))
         y = np.concatenate([y[:train], drifted[order[train:]]])
     if flips:
-        chance, donor = uniform(rng.child(2), 2, rows)
+        chance, donor = uniform(rng.child(2).key(), 2, rows)
         y = np.where(chance < flips, y.take((donor * train).astype(np.intp), mode="clip"), y)
     if target.converter:
         # Both sides keep exactly the clean classes.
