@@ -8,6 +8,7 @@ from dagzoo.prior import Prior, PriorError
 from dagzoo.task import Task
 
 if TYPE_CHECKING:
+    from dagzoo.parquet import read_tasks
     from dagzoo.sampling import sample_task, sample_tasks
     from dagzoo.shape import task_shape
     from dagzoo.writing import write_tasks
@@ -17,6 +18,7 @@ __all__ = [
     "Prior",
     "PriorError",
     "Task",
+    "read_tasks",
     "sample_task",
     "sample_tasks",
     "task_shape",
@@ -25,6 +27,7 @@ __all__ = [
 
 # These need numba or torch, which take seconds to import.
 _LAZY = {
+    "read_tasks": "parquet",
     "sample_task": "sampling",
     "sample_tasks": "sampling",
     "task_shape": "shape",

@@ -102,7 +102,7 @@ def parse_yaml(text: str | bytes, source: str = "YAML") -> object:
 def read_yaml(path: str | Path) -> dict[str, Any]:
     """The mapping in a YAML file; an empty file is an empty mapping."""
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             data = parse_yaml(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,0 +1,102 @@
+"""Batches of tasks for a torch training loop."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from typing import Any, TypedDict
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, distributed
+from torch.utils.data import IterableDataset, get_worker_info
+
+from dagzoo.config import ConfigError
+from dagzoo.prior import Prior
+from dagzoo.sampling import sample_task, sample_tasks
+from dagzoo.task import Task
+
+IGNORED = -100  # the label that torch's cross-entropy skips
+
+
+class Batch(TypedDict):
+    """Tasks padded to a common size: class labels with -100, and all else with zeros."""
+
+    x_train: Tensor  # (tasks, train rows, columns)
+    y_train: Tensor  # (tasks, train rows)
+    x_test: Tensor  # (tasks, test rows, columns)
+    y_test: Tensor  # (tasks, test rows)
+    categorical: Tensor  # (tasks, columns)
+    train_rows: Tensor  # (tasks,), before padding, as are the next two
+    test_rows: Tensor
+    columns: Tensor
+    index: Tensor  # (tasks,), for `sample_task`
+
+
+def _stack(arrays: Sequence[NDArray[Any]]) -> Tensor:
+    shape = np.max([array.shape for array in arrays], axis=0)
+    padding = IGNORED if arrays[0].dtype.kind == "i" else 0
+    stacked = np.full((len(arrays), *shape), padding, arrays[0].dtype)
+    for padded, array in zip(stacked, arrays, strict=True):
+        padded[tuple(map(slice, array.shape))] = array
+    return torch.from_numpy(stacked)
+
+
+def collate(tasks: Sequence[Task]) -> Batch:
+    return Batch(
+        x_train=_stack([task.x_train for task in tasks]),
+        y_train=_stack([task.y_train for task in tasks]),
+        x_test=_stack([task.x_test for task in tasks]),
+        y_test=_stack([task.y_test for task in tasks]),
+        categorical=_stack([np.array(task.feature_types) == "cat" for task in tasks]),
+        train_rows=torch.tensor([len(task.y_train) for task in tasks]),
+        test_rows=torch.tensor([len(task.y_test) for task in tasks]),
+        columns=torch.tensor([len(task.feature_types) for task in tasks]),
+        index=torch.tensor([task.metadata["index"] for task in tasks]),
+    )
+
+
+class TaskDataset(IterableDataset[Batch]):
+    """Batches for `DataLoader(dataset, batch_size=None)`; no two workers or ranks share a task.
+
+    The stream is the same at any number of workers. It is endless unless `steps` gives each rank's
+    number of batches, over which the curriculum then runs. `start` resumes at that step. The rank
+    comes from torch.distributed or, before that starts, from torchrun's RANK and WORLD_SIZE.
+    """
+
+    def __init__(
+        self,
+        prior: Prior,
+        batch_size: int = 8,
+        seed: int = 0,
+        steps: int | None = None,
+        start: int = 0,
+    ) -> None:
+        if batch_size < 1 or start < 0 or (steps is not None and steps < start):
+            raise ConfigError(
+                f"batch_size ({batch_size}) must be at least 1, "
+                f"and start ({start}) from 0 to steps ({steps})."
+            )
+        sample_task(prior, seed, 0)  # refuses a hopeless φ, and compiles once for every worker
+        self.prior, self.batch_size, self.seed = prior, batch_size, seed
+        self.steps, self.start = steps, start
+        self._place = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+    def _rank_and_ranks(self) -> tuple[int, int]:
+        if distributed.is_available() and distributed.is_initialized():
+            return distributed.get_rank(), distributed.get_world_size()
+        return self._place
+
+    def __getstate__(self) -> dict[str, object]:
+        # A spawned worker is in no process group, so it takes its parent's place with it.
+        return {**self.__dict__, "_place": self._rank_and_ranks()}
+
+    def __iter__(self) -> Iterator[Batch]:
+        rank, ranks = self._rank_and_ranks()
+        worker = get_worker_info()
+        first, stride = (worker.id, worker.num_workers) if worker else (0, 1)
+        steps = count(self.start) if self.steps is None else range(self.start, self.steps)
+        for step in islice(steps, first, None, stride):
+            index = (step * ranks + rank) * self.batch_size
+            progress = step / self.steps if self.steps else 1.0
+            yield collate([*sample_tasks(self.prior, self.batch_size, self.seed, index, progress)])

@@ -1,0 +1,129 @@
+"""Many tasks, made on all cores and written as Parquet or HDF5."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import h5py
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from numpy.typing import NDArray
+
+from dagzoo.config import ConfigError
+from dagzoo.files import replacing
+from dagzoo.parquet import write_shard
+from dagzoo.prior import Prior
+from dagzoo.sampling import sample_task
+from dagzoo.task import Task
+
+MAX_TASKS = 1_000_000_000
+CHUNK_CELLS = 8_000_000
+HDF5_FORMAT = 1
+
+Result = TypeVar("Result")
+
+
+def write_tasks(
+    prior: Prior,
+    count: int,
+    seed: int,
+    path: str | Path,
+    workers: int | None = None,
+    on_progress: Callable[[int], object] | None = None,
+) -> None:
+    """Write `sample_tasks(prior, count, seed)` to a new .h5 file, or else to a Parquet folder.
+
+    `on_progress` is told how many are written so far. Nothing is at `path` until all of them are.
+    """
+    path, workers = Path(path).resolve(), cpu_count() if workers is None else workers
+    if not 1 <= count <= MAX_TASKS:
+        raise ConfigError(f"The number of tasks is {count:,}; it must be from 1 to {MAX_TASKS:,}.")
+    if workers < 1:
+        raise ConfigError(f"The number of workers is {workers}; it must be at least 1.")
+    write = _write_hdf5 if path.suffix.lower() in (".h5", ".hdf5") else _write_parquet
+    try:
+        if path.exists() and (write is _write_hdf5 or path.is_file() or any(path.iterdir())):
+            raise ConfigError(f"{path} already exists: remove it, or choose another name.")
+        sample_task(prior, seed, 0)  # refuses a hopeless φ, and compiles once for every worker
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            for done in write(prior, count, seed, draft, workers):
+                if on_progress:
+                    on_progress(done)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _in_chunks(
+    work: Callable[[range], Result], prior: Prior, count: int, workers: int
+) -> Iterator[tuple[range, Result]]:
+    """`work` on each run of task indices, in order. The runs do not depend on `workers`."""
+    rows = prior.task.train_rows[1] + prior.task.test_rows[1]
+    most = max(1, min(2000, CHUNK_CELLS // (rows * prior.observation.features[1])))
+    size = min(most, max(32, count // 64))
+    starts = range(0, count, size)
+    workers = min(workers, len(starts))
+    with Parallel(workers, return_as="generator", batch_size=1) as parallel:
+        # Windows keep memory bounded when the disk is slower than the workers.
+        for first in range(0, len(starts), 8 * workers):
+            chunks = [range(s, min(s + size, count)) for s in starts[first : first + 8 * workers]]
+            yield from zip(chunks, parallel(delayed(work)(chunk) for chunk in chunks), strict=True)
+
+
+def _sample(prior: Prior, count: int, seed: int, chunk: range) -> list[Task]:
+    return [sample_task(prior, seed, index, index / count) for index in chunk]
+
+
+def _shard(prior: Prior, count: int, seed: int, folder: Path, chunk: range) -> None:
+    write_shard(folder / f"part-{chunk.start:09}.parquet", _sample(prior, count, seed, chunk))
+
+
+def _write_parquet(prior: Prior, count: int, seed: int, path: Path, workers: int) -> Iterator[int]:
+    path.mkdir()
+    # Parquet readers skip names that start with an underscore.
+    (path / "_prior.yaml").write_text(prior.to_yaml(), encoding="utf-8")
+    for chunk, _ in _in_chunks(partial(_shard, prior, count, seed, path), prior, count, workers):
+        yield chunk.stop
+
+
+def _with_one_split(prior: Prior) -> Prior:
+    """Loaders take a batch's split from its first task, and would read padding as test rows."""
+    settings = prior.model_dump()
+    settings["task"].update(train_rows=prior.task.train_rows[1], test_rows=prior.task.test_rows[1])
+    settings["curriculum"].update(start_rows=1.0)
+    return Prior.model_validate(settings)
+
+
+def _padded(prior: Prior, count: int, seed: int, chunk: range) -> dict[str, NDArray[Any]]:
+    tasks = _sample(prior, count, seed, chunk)
+    train, rows = len(tasks[0].y_train), len(tasks[0].y_train) + len(tasks[0].y_test)
+    x = np.zeros((len(tasks), rows, prior.observation.features[1]), np.float32)
+    categorical = np.zeros((len(tasks), x.shape[2]), bool)
+    for place, task in enumerate(tasks):
+        width = len(task.feature_types)
+        x[place, :train, :width], x[place, train:, :width] = task.x_train, task.x_test
+        categorical[place, :width] = [kind == "cat" for kind in task.feature_types]
+    return {
+        "X": x,
+        "y": np.array([np.concatenate([t.y_train, t.y_test]) for t in tasks], np.float32),
+        "categorical": categorical,
+        "num_features": np.array([len(task.feature_types) for task in tasks], np.int32),
+        "num_datapoints": np.full(len(tasks), rows, np.int32),
+        "single_eval_pos": np.full(len(tasks), train, np.int32),
+    }
+
+
+def _write_hdf5(prior: Prior, count: int, seed: int, path: Path, workers: int) -> Iterator[int]:
+    prior = _with_one_split(prior)
+    with h5py.File(path, "w") as file:
+        file.attrs.update(format=HDF5_FORMAT, prior=prior.to_yaml(), seed=seed)
+        file["problem_type"] = prior.task.kind
+        classes = prior.task.classes[1] if prior.task.kind == "classification" else 0
+        file["max_num_classes"] = np.array([classes])
+        work = partial(_padded, prior, count, seed)
+        for chunk, arrays in _in_chunks(work, prior, count, workers):
+            for name, array in arrays.items():
+                dataset = file.require_dataset(name, (count, *array.shape[1:]), array.dtype)
+                dataset[chunk.start : chunk.stop] = array
+            yield chunk.stop
