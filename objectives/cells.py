@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -35,11 +35,12 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_TIME = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"(?:,?[ t]\d{1,2}:\d\d.*)?"
 _PLAIN_DATE = re.compile(
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}"
-    rf"|{_MONTH} \d\d?,? \d{{4}}){_CLOCK}",
+    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH} \d\d?,? \d{{4}}){_CLOCK}",
     re.IGNORECASE,
 )
 _EITHER_DATE = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d\d|\d{{4}}){_CLOCK}", re.IGNORECASE)
@@ -58,6 +59,8 @@ def clean(cell: Any) -> Cell:
     """Numbers and dates that the file typed stay so; all else is tidy text."""
     if isinstance(cell, Real | Decimal) and not isinstance(cell, bool):
         return float(cell)
+    if isinstance(cell, timedelta):
+        return cell / timedelta(days=1)
     if isinstance(cell, date):
         return cell
     text = _tidy(str(cell))
@@ -73,6 +76,8 @@ def number(cell: Cell, mark: str) -> tuple[float, str] | None:
     text = cell.replace("−", "-").lower()
     if text.lstrip("+-") in ("inf", "infinity"):
         return np.inf, ""
+    if found := _TIME.fullmatch(text):  # in days, as spreadsheets keep it
+        return (int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3] or 0)) / 86_400, ""
     found = _NUMBER[mark].fullmatch(text)
     if not found or not (found["whole"] or found["part"]):
         return None
@@ -96,7 +101,7 @@ def is_date(cell: Cell, date_format: str | None = None) -> bool:
 
 def days(cells: Sequence[Cell], date_format: str | None) -> Floats:
     """Dates as the day numbers of spreadsheets; NaN where a cell is no date."""
-    texts = pd.Series([str(cell) for cell in cells], dtype=object)
+    texts = pd.Series([str(cell).removesuffix(".0") for cell in cells], dtype=object)
     options = {"errors": "coerce", "utc": True}
     either = {at: found for at, text in texts.items() if (found := _EITHER_DATE.fullmatch(text))}
     plain = texts[[at not in either and is_date(cell) for at, cell in enumerate(cells)]]

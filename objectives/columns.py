@@ -70,10 +70,15 @@ class Column:
 
     @cached_property
     def mark(self) -> str | None:
-        """The decimal mark, where this column alone settles it."""
+        """The decimal mark, where more of this column's cells are numbers with one of them."""
         read = {mark: self._share(values) for mark, values in self.readings.items()}
         best = max(read, key=read.__getitem__)
-        return best if read[best] > 0.5 and list(read.values()).count(read[best]) == 1 else None
+        return best if list(read.values()).count(read[best]) == 1 else None
+
+    @property
+    def settled_mark(self) -> str | None:
+        """The decimal mark, if this is a column of numbers that can speak for the others."""
+        return self.mark if self.mark and self._share(self.readings[self.mark]) > 0.5 else None
 
     @cached_property
     def dated(self) -> bool:
@@ -93,7 +98,7 @@ class Column:
         values = self._numbers(marks)
         share, strays = self._share(values), int(np.isnan(values).sum())
         # A few numbers among words may be categories (2, 4, "5more"), and so may a mass of codes.
-        measured = len(values) - strays > FEW and share > (0.5 if strays <= FEW else 0.9)
+        measured = len(values) - strays > FEW and (strays <= FEW or share > 0.9)
         if kind == "num" or measured or share >= 0.97:
             self._refuse_strays(values, "a number")
             if kind is None and self._counts_rows(self._spread(values)):

@@ -52,7 +52,7 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table
         if at != target and (kinds.get(at) != "drop" or at == order):
             with _blame(sheet, at):
                 columns[at] = Column(sheet.cells.iloc[rows, at], source)
-    marks = {column.mark for column in columns.values() if column.mark}
+    marks = {mark for column in columns.values() if (mark := column.settled_mark)}
     codes = None
     if order is not None:
         with _blame(sheet, order):
@@ -62,14 +62,18 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table
         with _blame(sheet, at):
             features[at] = column.feature(kinds.get(at), marks)
     notes += _account(names, features)
+    for at, feature in features.items():
+        if feature.kind in KINDS and _same_partition(columns[at].codes, y[rows]):
+            notes.append(f"{names[at]!r} gives the target away; if it is a copy, type it as drop")
 
     # In an order of their own, so that moving or renaming a column changes no episode.
     kept = [(f.values.astype(np.float32), f.kind) for f in features.values() if f.kind in KINDS]
     kept.sort(key=lambda feature: digest(feature[0], str(feature[1] == "cat")))
     if not kept:
+        left = "".join(f"; {line}" for line in _account(names, features))
         raise TableError(
-            f"{sheet.place} has no column to predict from ({notes[-1]}). Add one, or keep one by "
-            "giving it a type in the study file."
+            f"{sheet.place} has no column to predict from{left}. Add one, or keep one by giving "
+            "it a type in the study file."
         )
     table = Table(
         sheet.name,
@@ -99,7 +103,7 @@ def _matches(sheet: Sheet, name: str) -> list[int]:
 def _find(sheet: Sheet, name: str) -> int:
     found, names = _matches(sheet, name), list(sheet.cells.columns)
     if not found:
-        hint = f"Did you mean {nearest(name, names)!r}? " if names else ""
+        hint = f"Did you mean {nearest(name, names)[:80]!r}? " if names else ""
         raise TableError(
             f"{sheet.place} has no column {name!r}. {hint}Its header holds "
             f"{_some([repr(other[:80]) for other in names])}."
@@ -139,6 +143,10 @@ def _order(column: Column, marks: set[str]) -> Indices:
     if len(distinct) < 4:
         raise TableError(f"splits need at least 4 different values, and it has {len(distinct)}.")
     return codes
+
+
+def _same_partition(codes: Indices, y: Indices) -> bool:
+    return len(np.unique(codes)) == len(np.unique(y)) == len(np.unique(codes * (y.max() + 1) + y))
 
 
 def _account(names: list[str], features: dict[int, Feature]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from math import inf
+from statistics import median_low
 from typing import Any
 
 from objectives.config import ROLES, Role, SuiteConfig
@@ -35,10 +36,10 @@ class Suite:
         lines = [*self.notes, f"Families: {families}."]
         for role in ROLES:
             episodes = getattr(self, role)
-            contexts = [len(episode.task.y_train) for episode in episodes]
+            context = median_low(len(episode.task.y_train) for episode in episodes)
             lines.append(
-                f"{role.capitalize()}: {len(episodes):,} episodes of {min(contexts):,} to "
-                f"{max(contexts):,} context rows, {_cells(episodes):,} cells."
+                f"{role.capitalize()}: {len(episodes):,} episodes, {_cells(episodes):,} cells, "
+                f"typically {context:,} context rows."
             )
         return "\n".join(lines)
 

@@ -68,6 +68,27 @@ def test_whole_numbers_that_never_repeat_are_not_always_an_identifier(build):
     assert "3 numeric" in build(marked().assign(price=np.arange(240) ** 2, dose=sparse)).describe()
 
 
+def test_durations_times_and_months_are_numbers_and_dates(build):
+    minutes = np.random.default_rng(0).integers(1440, size=240)
+    months = pd.period_range("2000-01", periods=240, freq="M")
+    typed = marked().assign(wait=pd.to_timedelta(minutes, "min"), month=months.to_timestamp())
+    written = marked().assign(wait=[f"{m // 60}:{m % 60:02}" for m in minutes], month=months)
+    assert "2 numeric: 'row', 'wait'\n  1 date: 'month'" in build(written).describe()
+    assert build(written).hash == build(typed).hash
+
+
+def test_numbers_never_become_categories_because_a_word_is_common(build):
+    dose = [f"{n},5" if n < 40 else "unknown" for n in range(240)]
+    with pytest.raises(TableError, match="column 'dose': 'unknown' on row 41"):
+        build(marked().assign(dose=dose))
+
+
+def test_a_copy_of_the_target_is_pointed_out(build):
+    assert "gives the target away" not in build(marked().assign(code=[0, 1] * 120)).describe()
+    frame = marked().assign(code=lambda f: (f.outcome == "a") * 1)
+    assert "'code' gives the target away" in build(frame).describe()
+
+
 def test_types_can_be_overridden(build, patients):
     frame = patients.assign(serial=range(120))
     types = {"AGE": "cat", "serial": "num", "income": "drop"}
