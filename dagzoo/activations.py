@@ -109,5 +109,5 @@ def apply_activation(rng: Stream, name: str, x: Floats) -> Floats:
 
 def activate(rng: Stream, name: str, x: Floats) -> Floats:
     """An activation inside a network: centred on a random row, stretched, then standardised."""
-    standardize(x, rng.log_uniform(1, 10), rng.integer(0, x.shape[1] - 1))
+    standardize(x, rng.log_uniform(1, 10), rng.integer(0, x.shape[1] - 1), 0.0)
     return standardized(apply_activation(rng, name, x))

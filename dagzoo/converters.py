@@ -1,88 +1,124 @@
-"""Section 6: from a slice of a node's state to an observed column, and back."""
+"""Section 6: from a slice of a node's state to an observed column, and back.
+
+A converter is its key: every call with that key finds the same method and parameters.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from dagzoo.mechanisms import Mechanisms
 from dagzoo.noise import gumbel_at, normal
-from dagzoo.primitives import FLOOR, distances, random_centres, standardize, standardized
-from dagzoo.simd import Floats, Indices, f32, kernel, power, uniform_at
-from dagzoo.streams import Stream
-
-PAIRS = (
-    ("neighbor", "input"),
-    ("neighbor", "index_repeat"),
-    ("neighbor", "center"),
-    ("neighbor", "center_random_fn"),
-    ("softmax", "input"),
-    ("softmax", "index_repeat"),
-    ("softmax", "softmax_points"),
+from dagzoo.primitives import FLOOR, distances, lowest, random_centres, standardize
+from dagzoo.simd import (
+    Floats,
+    Indices,
+    derive,
+    f32,
+    index_at,
+    inlined,
+    kernel,
+    log_uniform_at,
+    power,
+    uniform_at,
 )
 
+# The seven pairs of method and variant; the first four are the neighbour method's.
+(
+    NEIGHBOR_INPUT,
+    NEIGHBOR_INDEX,
+    CENTER,
+    CENTER_RANDOM_FN,
+    SOFTMAX_INPUT,
+    SOFTMAX_INDEX,
+    SOFTMAX_POINTS,
+) = PAIRS = range(7)
+
+
+@inlined
+def pair_of(key: int) -> Any:
+    return np.intp(index_at(key, 0, SOFTMAX_POINTS + 1))
+
 
 @kernel
-def warp(column: Floats, a: float, b: float) -> None:
-    """Min-max scaling, then the Kumaraswamy distribution function, in place."""
+def convert_numeric(key: int, column: Floats, out: Floats, emit: float) -> None:
+    """Copy the column to `out` and warp half of them: `out` with chance `emit`, else the state."""
     low = high = column[0]
     for i in range(column.size):
+        out[i] = column[i]
         low, high = np.fmin(low, column[i]), np.fmax(high, column[i])
-    span = max(high - low, f32(FLOOR))
-    for i in range(column.size):
-        column[i] = f32(1) - power((column[i] - low) / span, a)
-    for i in range(column.size):
-        column[i] = f32(1) - power(column[i], b)
-
-
-def convert_numeric(rng: Stream, column: Floats, out: Floats, emit: float, feeds: bool) -> None:
-    """Copy the column to `out` and warp half of them: `out` with chance `emit`, else the state."""
-    out[:] = column
-    if (feeds or emit) and rng.random() < 0.5:
-        a, b = rng.log_uniform(0.2, 5), rng.log_uniform(0.2, 5)
-        warp(out if rng.random() < emit else column, a, b)
+    if uniform_at(key, 0) < 0.5:
+        a, b = log_uniform_at(key, 1, 0.2, 5.0), log_uniform_at(key, 2, 0.2, 5.0)
+        warped, span = out if uniform_at(key, 3) < emit else column, max(high - low, f32(FLOOR))
+        for i in range(warped.size):
+            warped[i] = f32(1) - power((warped[i] - low) / span, a)
+        for i in range(warped.size):
+            warped[i] = f32(1) - power(warped[i], b)
 
 
 @kernel
-def _logits_to_costs(key: int, logits: Floats) -> None:
-    """−(logit + b + Gumbel noise), whose arg min is a draw from the softmax."""
-    rows = logits.shape[1]
-    for k in range(len(logits)):
-        offset = np.log(uniform_at(key, logits.size + k) + f32(1e-4))
+def category_costs(key: int, source: Floats, view: Floats, categories: int) -> Floats:
+    """(categories, rows) for `view`; a row's label is its cheapest. Centres come from `source`."""
+    if pair_of(key) < SOFTMAX_INPUT:
+        centres = random_centres(derive(key, 0), source, categories)
+        return distances(view, centres, np.float64(log_uniform_at(key, 1, 0.5, 4.0)))
+    width, rows = view.shape
+    projection = normal(derive(key, 0), categories, width, 1.0)
+    logits = np.empty((categories, rows), np.float32)
+    for k in range(categories):
         for i in range(rows):
-            logits[k, i] = -(logits[k, i] + offset + gumbel_at(key, k * rows + i))
+            logits[k, i] = view[k, i] if width == categories else f32(0)
+        for q in range(0 if width == categories else width):
+            weight = projection[k, q]
+            for i in range(rows):
+                logits[k, i] += weight * view[q, i]
+    standardize(logits, np.float64(log_uniform_at(key, 1, 0.1, 10.0)), np.intp(-1), 0.0)
+    # The arg max of logits plus Gumbel noise is a draw from their softmax.
+    draws = derive(key, 1)
+    for k in range(categories):
+        offset = np.log(uniform_at(key, 2 + k) + f32(1e-4))
+        for i in range(rows):
+            logits[k, i] = -(logits[k, i] + offset + gumbel_at(draws, k * rows + i))
+    return logits
 
 
-class Categorical:
-    """A categorical converter; a row's label is the category of lowest cost."""
+@kernel
+def write_back(key: int, view: Floats, labels: Indices, categories: int) -> bool:
+    """Replace the slice by what children see. True if a random mechanism is still to be applied."""
+    pair = pair_of(key)
+    if pair in (CENTER, CENTER_RANDOM_FN):
+        points = random_centres(derive(key, 0), view, categories)
+    else:
+        points = normal(derive(key, 2), len(view), categories, 1.0)
+    if pair not in (NEIGHBOR_INPUT, SOFTMAX_INPUT):
+        repeats = pair in (NEIGHBOR_INDEX, SOFTMAX_INDEX)
+        for q in range(len(view)):
+            for i in range(labels.size):
+                view[q, i] = f32(labels[i]) if repeats else points[q, np.uint64(labels[i])]
+    return pair == CENTER_RANDOM_FN  # type: ignore[no-any-return]
 
-    def __init__(self, rng: Stream, view: Floats, categories: int) -> None:
-        self.rng, self.categories = rng, categories
-        self.method, self.variant = rng.pick(PAIRS)
-        width = len(view)
-        if self.method == "neighbor":
-            self.centres = random_centres(rng.key(), view, categories)
-            self.p = rng.log_uniform(0.5, 4)
+
+@kernel
+def emit_features(
+    key: int, z: Floats, node: int, specs: Indices, emit: float, feeds: bool, out: Floats
+) -> Indices:
+    """Convert the features that `node` hosts, from its leading columns to their places in `out`.
+
+    Returns the feature and the first column of each slice that awaits a random mechanism.
+    """
+    waiting, count, cursor = np.empty((specs.shape[1], 2), np.intp), 0, 0
+    for feature in range(specs.shape[1]):
+        host, categories, width = specs[0, feature], specs[1, feature], specs[2, feature]
+        if host != node:
+            continue
+        own, view = derive(key, feature), z[cursor : cursor + width]
+        if categories:
+            labels = lowest(category_costs(own, view, view, categories))
+            for i in range(labels.size):
+                out[feature, i] = np.int32(labels[i])
+            if feeds and write_back(own, view, labels, categories):
+                waiting[count, 0], waiting[count, 1] = feature, cursor
+                count += 1
         else:
-            self.projection = (
-                None if width == categories else normal(rng.key(), categories, width, 1.0)
-            )
-            self.sharpness = rng.log_uniform(0.1, 10)
-            self.key = rng.key()
-
-    def costs(self, view: Floats) -> Floats:
-        """(categories, rows); the same view always has the same costs."""
-        if self.method == "neighbor":
-            return distances(view, self.centres, self.p)
-        logits = view.copy() if self.projection is None else self.projection.dot(view)
-        standardize(logits, self.sharpness, -1)
-        _logits_to_costs(self.key, logits)
-        return logits
-
-    def write_back(self, view: Floats, labels: Indices, mechanisms: Mechanisms) -> None:
-        """Replace the slice by what the node's children are to see."""
-        if self.variant == "index_repeat":
-            view[:] = labels
-        elif self.variant == "softmax_points":
-            view[:] = normal(self.rng.key(), len(view), self.categories, 1.0).take(labels, 1)
-        elif self.variant != "input":
-            view[:] = self.centres.take(labels, 1)
-            if self.variant == "center_random_fn":
-                view[:] = mechanisms.apply(self.rng, standardized(view), len(view), [])
+            convert_numeric(own, z[cursor], out[feature], emit)
+        cursor += width
+    return waiting[:count]

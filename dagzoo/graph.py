@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dagzoo.noise import distinct
-from dagzoo.prior import MAX_NODES, Observation, Prior
+from dagzoo.prior import MAX_NODES, Prior
 from dagzoo.shape import Shape
-from dagzoo.simd import Indices, inlined, kernel, uniform_at
+from dagzoo.simd import Indices, derive, index_at, inlined, kernel, log_uniform_at, uniform_at
 from dagzoo.streams import Stream
 
 
@@ -17,9 +17,11 @@ from dagzoo.streams import Stream
 class Graph:
     parents: list[list[int]]
     depths: list[int]
-    feature_nodes: list[int]
-    categories: list[int]  # for each feature; 0 if it is numeric
     target_node: int
+    specs: Indices  # the next three as rows, for kernels
+    feature_nodes: list[int]
+    categories: list[int]  # 0 for a numeric feature
+    widths: list[int]  # d_s
 
     def ancestors(self, nodes: list[int]) -> set[int]:
         """The nodes, and all that they depend on."""
@@ -69,36 +71,36 @@ def sample_dag(rng: Stream, prior: Prior, nodes: int) -> tuple[list[list[int]], 
     return [row[2 : 2 + row[1]] for row in rows], [row[0] for row in rows]
 
 
-def sample_categories(rng: Stream, observation: Observation, columns: int) -> list[int]:
-    """The cardinality of each column, 0 for a numeric one."""
-    cardinalities, positions = rng.child(0), rng.child(1)
+@kernel
+def _place_features(
+    key: int, nodes: int, columns: int, categorical: int, low: int, high: int
+) -> Indices:
+    hosts = distinct(derive(key, 0), 1 + np.intp(index_at(key, 0, nodes)), nodes)
+    specs = np.empty((3, columns), np.intp)
+    for q in range(columns):
+        specs[0, q], specs[1, q], specs[2, q] = hosts[index_at(key, 4 * q + 1, len(hosts))], 0, 1
+    for q in distinct(derive(key, 1), categorical, columns):
+        count = min(high, int(log_uniform_at(key, 4 * q + 2, float(low), high + 1.0)))
+        specs[1, q] = specs[2, q] = count
+        if count > 2 and uniform_at(key, 4 * q + 3) < 0.5:
+            specs[2, q] = 1 + np.intp(index_at(key, 4 * q + 4, count - 1))
+    return specs
+
+
+def categorical_share(rng: Stream, low: float, high: float) -> float:
     mean, concentration = rng.uniform(1e-9, 1 - 1e-9), rng.log_uniform(0.1, 1e4)
-    low, high = observation.categorical_share
     beta = random.Random(rng.key()).betavariate(concentration * mean, concentration * (1 - mean))
-    share = low + (high - low) * beta
-    categories = [0] * columns
-    for column in _subset(positions, round(share * columns), columns):
-        categories[column] = cardinalities.log_integer(*observation.cardinality)
-    return categories
+    return low + (high - low) * beta
 
 
 def sample_graph(rng: Stream, prior: Prior, shape: Shape) -> Graph:
-    nodes = max(1, round(rng.log_integer(*prior.layout.nodes) * shape.node_factor))
+    layout, observation = prior.layout, prior.observation
+    nodes = max(1, round(rng.log_integer(*layout.nodes) * shape.node_factor))
     parents, depths = sample_dag(rng, prior, nodes)
-    target = rng.child(0)
     candidates = list(range(nodes))
-    if target.random() < abs(prior.layout.target_depth):
-        wanted = max(depths) if prior.layout.target_depth > 0 else 0
+    if rng.random() < abs(layout.target_depth):
+        wanted = max(depths) if layout.target_depth > 0 else 0
         candidates = [node for node in candidates if depths[node] == wanted]
-    hosts = _subset(rng, rng.integer(1, nodes), nodes)
-    return Graph(
-        parents,
-        depths,
-        [rng.pick(hosts) for _ in range(shape.columns)],
-        sample_categories(rng.child(1), prior.observation, shape.columns),
-        target.pick(candidates),
-    )
-
-
-def _subset(rng: Stream, count: int, population: int) -> list[int]:
-    return distinct(rng.key(), count, population).tolist()  # type: ignore[no-any-return]
+    categorical = round(shape.columns * categorical_share(rng, *observation.categorical_share))
+    specs = _place_features(rng.key(), nodes, shape.columns, categorical, *observation.cardinality)
+    return Graph(parents, depths, rng.pick(candidates), specs, *specs.tolist())

@@ -1,13 +1,15 @@
 """Section 4: the node pipeline, run only on the nodes that an emitted column depends on."""
 
+from typing import Any
+
 import numpy as np
 
-from dagzoo.converters import Categorical, convert_numeric
+from dagzoo.converters import emit_features
 from dagzoo.graph import Graph
 from dagzoo.matrices import random_weights
 from dagzoo.mechanisms import Mechanisms
 from dagzoo.noise import Law, noise, normal, uniform
-from dagzoo.primitives import FLOOR, lowest, standardized
+from dagzoo.primitives import FLOOR, standardized
 from dagzoo.prior import Prior
 from dagzoo.shape import Shape
 from dagzoo.simd import LOG2_E, Floats, exp2, f32, kernel, log2
@@ -78,12 +80,6 @@ def weigh(z: Floats, weights: Floats) -> None:
             z[q, i] *= factor
 
 
-def slice_width(rng: Stream, categories: int) -> int:
-    if categories > 2 and rng.random() < 0.5:
-        return rng.integer(1, categories - 1)
-    return max(1, categories)
-
-
 class Nodes:
     """One draw of a graph's latent states. Every node has its own stream, so order is free."""
 
@@ -98,24 +94,27 @@ class Nodes:
         self.features = np.empty((shape.columns, self.rows), f32)
         self.needed = graph.ancestors([*graph.feature_nodes, graph.target_node])
         self.feeding = {parent for node in self.needed for parent in graph.parents[node]}
-        self.hosted: dict[int, list[int]] = {node: [] for node in self.needed}
-        for column, node in enumerate(graph.feature_nodes):
-            self.hosted[node].append(column)
+        self.feature_widths = dict.fromkeys(self.needed, 0)
+        for node, width in zip(graph.feature_nodes, graph.widths, strict=True):
+            self.feature_widths[node] += width
         self.states: dict[int, Floats] = {}
-        self.records: dict[int, dict[str, object]] = {}
+        self.records: dict[int, dict[str, Any]] = {}
 
     def evaluate(self, nodes: set[int]) -> None:
         """Run those of `nodes` that have not run; the set must hold its own ancestors."""
         for node in sorted(nodes - self.records.keys()):
             self._run(self.rng.child(node), node)
 
+    def work(self) -> float:
+        """A rough cost of what has run: five million is about a second."""
+        mechanisms = sum(len(record["families"]) + 2 for record in self.records.values())
+        return mechanisms * (self.rows + 256) * (1 + self.shape.columns / 64)
+
     def _run(self, rng: Stream, node: int) -> None:
         graph, settings, feeds = self.graph, self.prior.mechanism, node in self.feeding
-        converters = rng.child(0)
-        columns = [(c, converters.child(c), graph.categories[c]) for c in self.hosted[node]]
-        widths = [slice_width(stream, categories) for _, stream, categories in columns]
+        cursor = self.feature_widths[node]
         target_width = max(1, self.shape.classes) if node == graph.target_node else 0
-        width = sum(widths) + target_width + int(rng.log_uniform(1, 32))
+        width = cursor + target_width + int(rng.log_uniform(1, 32))
         scale = rng.log_uniform(0.1, 10)
 
         z = standardized(self._compose(rng.child(1), node, width))
@@ -126,25 +125,19 @@ class Nodes:
             standardized(z)
         weigh(z, random_weights(rng.key(), self.law, width, 1, 1))
 
-        cursor, emit = 0, self.prior.observation.warped_share
-        for (column, stream, categories), size in zip(columns, widths, strict=True):
-            if categories:
-                view = z[cursor : cursor + size]
-                converter = Categorical(stream, view, categories)
-                self.features[column] = labels = lowest(converter.costs(view))
-                if feeds:
-                    converter.write_back(view, labels, self.mechanisms)
-            else:
-                convert_numeric(stream, z[cursor], self.features[column], emit, feeds)
-            cursor += size
+        key, emit = rng.key(), self.prior.observation.warped_share
+        if cursor:
+            waiting = emit_features(key, z, node, graph.specs, emit, feeds, self.features)
+            for feature, start in waiting.tolist():
+                self._remap(rng.child(3).child(feature), z[start : start + graph.widths[feature]])
         if target_width:
             view = z[cursor : cursor + target_width]
-            self.target = Target(rng.child(3), self.prior, view, self.shape.classes)
-            if feeds:
-                self.target.write_back(view, self.mechanisms)
+            self.target = Target(rng.key(), self.prior, view, self.shape.classes)
+            if feeds and self.target.write_back(view):
+                self._remap(rng.child(0), view)
         if feeds:
             z *= scale
-            self.states[node] = self._as_input(z)
+            self.states[node] = standardized(z, settings.importance)  # once for all children
 
     def _compose(self, rng: Stream, node: int, width: int) -> Floats:
         parents, apply = self.graph.parents[node], self.mechanisms.apply
@@ -152,7 +145,8 @@ class Nodes:
         concatenate, choice = rng.random() < 0.5, rng.integer(0, 3)
         if not parents:
             kind = tuple(ROOTS)[choice]
-            base = self._as_input(ROOTS[kind](rng, self.law, width, self.rows))
+            base = ROOTS[kind](rng, self.law, width, self.rows)
+            standardized(base, self.prior.mechanism.importance)
             z = apply(rng.child(node), base, width, families)
         elif len(parents) == 1:
             kind = "parent"
@@ -170,12 +164,6 @@ class Nodes:
         self.records[node] = {"node": node, "input": kind, "families": families, "width": width}
         return z
 
-    def _as_input(self, z: Floats) -> Floats:
-        """Standardise once for all children, then give back some of each column's scale."""
-        importance = self.prior.mechanism.importance
-        if not importance:
-            return standardized(z)
-        deviations = np.fmin(z.std(axis=1, keepdims=True), 1e3)
-        standardized(z)
-        z *= deviations**importance
-        return z
+    def _remap(self, rng: Stream, centres: Floats) -> None:
+        """Finish the converter variant that passes each row's centre through a mechanism."""
+        centres[:] = self.mechanisms.apply(rng, standardized(centres), len(centres), [])

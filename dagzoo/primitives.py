@@ -21,10 +21,11 @@ FLOOR = 1e-6
 
 
 @kernel
-def standardize(x: Floats, gain: float, origin: int) -> None:
+def standardize(x: Floats, gain: float, origin: int, importance: float) -> None:
     """Sanitise; then gain · (x − centre) / max(sample deviation, 10⁻⁶), in place.
 
-    The centre is the value in row `origin`, or the mean if `origin` is negative.
+    The centre is the value in row `origin`, or the mean if `origin` is negative. A column then
+    gets back its deviation to the power `importance`.
     """
     columns, rows = x.shape
     for q in range(columns):
@@ -39,15 +40,18 @@ def standardize(x: Floats, gain: float, origin: int) -> None:
         mean = total / f32(rows)
         for i in range(rows):
             squares += (x[q, i] - mean) * (x[q, i] - mean)
-        factor = f32(gain) / max(np.sqrt(squares / f32(rows - 1)), f32(FLOOR))
+        deviation = max(np.sqrt(squares / f32(rows - 1)), f32(FLOOR))
+        factor = f32(gain) / deviation
+        if importance:
+            factor *= power(deviation, importance)
         centre = mean if origin < 0 else x[q, origin]
         for i in range(rows):
             x[q, i] = (x[q, i] - centre) * factor
 
 
-def standardized(x: Floats) -> Floats:
+def standardized(x: Floats, importance: float = 0.0) -> Floats:
     """x itself, sanitised and standardised."""
-    standardize(x, 1.0, -1)
+    standardize(x, 1.0, -1, importance)
     return x
 
 

@@ -23,7 +23,9 @@ from dagzoo.target import Labels, observed_labels
 from dagzoo.task import Task
 
 DRAWS_PER_LAYOUT = 3
-MAX_ATTEMPTS = 1000
+PATIENT_LAYOUTS = 20
+# A hopeless φ must fail in seconds, and the clock must not decide: large tasks get fewer attempts.
+MIN_ATTEMPTS, MAX_ATTEMPTS, MAX_WORK = 64, 2000, 2e7
 REMEDIES = {
     "labels": "had one label, or a class of one row: lower task.classes or task.imbalance, "
     "or raise task.train_rows",
@@ -74,15 +76,20 @@ class Sampler:
 
     def sample(self) -> Task:
         layouts, draws = self.rng.child(Part.LAYOUT), self.rng.child(Part.NODES)
-        layout = 0
-        while self.rejections.total() < MAX_ATTEMPTS:
+        layout, work = 0, 0.0
+        while self.rejections.total() < (MAX_ATTEMPTS if work < MAX_WORK else MIN_ATTEMPTS):
+            if layout >= PATIENT_LAYOUTS:  # many classes are the usual cause
+                classes, fewest = self.shape.classes, self.prior.task.classes[0]
+                self.shape = self.shape._replace(classes=min(classes, max(fewest, classes // 2)))
             graph = sample_graph(layouts.child(layout), self.prior, self.shape)
             for draw in range(DRAWS_PER_LAYOUT):
                 rng = draws.child(layout * DRAWS_PER_LAYOUT + draw)
-                result = self.attempt(Nodes(rng, self.prior, self.shape, graph, self.mechanisms))
+                nodes = Nodes(rng, self.prior, self.shape, graph, self.mechanisms)
+                result = self.attempt(nodes)
                 if isinstance(result, Task):
                     return result
                 self.rejections[result] += 1
+                work += nodes.work()
                 if result not in ("labels", "constant"):
                     break  # the graph is the likely cause
             layout += 1
@@ -108,7 +115,7 @@ class Sampler:
         rng = self.rng.child(Part.SPLIT)
         covariate, label, concept = self.shift.values()
         order = split_rows(rng, nodes.features, nodes.target.y, train, covariate, label)
-        x, categories = nodes.features.take(order, 1), np.array(graph.categories, np.intp)
+        x, categories = nodes.features.take(order, 1), graph.specs[1].copy()
         varies = scale_columns(x, categories, train).tolist()
         signal = [q for q in self.signal if varies[q]]
         if not signal:

@@ -1,4 +1,4 @@
-"""What a task keeps through every retry: its sizes, at its place in the curriculum."""
+"""What a task keeps through its retries: its sizes, at its place in the curriculum."""
 
 from operator import index as as_int
 from typing import NamedTuple

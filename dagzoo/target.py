@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dagzoo.converters import Categorical, convert_numeric
-from dagzoo.mechanisms import Mechanisms
+from dagzoo.converters import category_costs, convert_numeric, write_back
 from dagzoo.noise import normal, uniform
 from dagzoo.primitives import lowest, standardized
 from dagzoo.prior import Prior
 from dagzoo.shape import Shape
-from dagzoo.simd import Floats, Indices, f32
+from dagzoo.simd import Floats, Indices, f32, kernel
 from dagzoo.streams import Stream
 
 Labels = NDArray[Any]  # class indices, or float32 values
@@ -21,36 +20,60 @@ Labels = NDArray[Any]  # class indices, or float32 values
 class Target:
     """The clean labels `y`, and the rule that read them from the latent slice."""
 
-    def __init__(self, rng: Stream, prior: Prior, view: Floats, classes: int) -> None:
-        self.rng, self.latent = rng, view.copy()
-        self.converter = Categorical(rng, view, classes) if classes else None
+    def __init__(self, key: int, prior: Prior, view: Floats, classes: int) -> None:
+        self.key, self.latent, self.classes = key, view.copy(), classes
         self.offsets: Floats | None = None
-        self.y: Labels = self.latent[0]
-        if self.converter:
-            costs = self.converter.costs(view)
-            if prior.task.imbalance:
-                self.offsets = balancing_offsets(costs, prior.task.imbalance)
-            self.y = self._classify(costs)
-
-    def _classify(self, costs: Floats) -> Indices:
-        return lowest(costs if self.offsets is None else costs + self.offsets)
+        if classes and prior.task.imbalance:
+            costs = category_costs(key, view, view, classes)
+            self.offsets = balancing_offsets(costs, prior.task.imbalance)
+        self.y = self.read(self.latent)
 
     def read(self, latent: Floats) -> Labels:
-        """The labels that the same rule gives to another slice."""
-        return self._classify(self.converter.costs(latent)) if self.converter else latent[0]
+        """The labels that the rule gives to a slice."""
+        if not self.classes:
+            return latent[0]
+        costs = category_costs(self.key, self.latent, latent, self.classes)
+        return lowest(costs if self.offsets is None else costs + self.offsets)
 
-    def write_back(self, view: Floats, mechanisms: Mechanisms) -> None:
-        if self.converter:
-            self.converter.write_back(view, self.y, mechanisms)
-        else:
-            convert_numeric(self.rng, view[0], np.empty_like(view[0]), 0.0, True)
+    def write_back(self, view: Floats) -> bool:
+        """Replace the slice by what children see. True if it still awaits a random mechanism."""
+        if self.classes:
+            return write_back(self.key, view, self.y, self.classes)
+        convert_numeric(self.key, view[0], np.empty_like(view[0]), 0.0)
+        return False
 
     def is_valid(self) -> bool:
         """Two values at least, and no class too small to be on both sides of the split."""
-        if not self.converter:
+        if not self.classes:
             return bool(self.y.min() < self.y.max())
         counts = np.bincount(self.y).tolist()
         return 1 not in counts and max(counts) < len(self.y)
+
+
+@kernel
+def _fit_offsets(costs: Floats, order: Indices, wanted: Indices, offsets: Floats) -> None:
+    """Give each class in turn the offset at which it wins its wanted number of rows."""
+    rows = costs.shape[1]
+    margins = np.empty(rows, np.float32)
+    for turn in range(2 * len(order)):
+        k = order[turn % len(order)]
+        for i in range(rows):
+            margins[i] = -np.inf
+        for rival in order:
+            offset = offsets[rival, 0]
+            for i in range(rows if rival != k else 0):
+                margins[i] = np.fmax(margins[i], costs[k, i] - costs[rival, i] - offset)
+        low = high = margins[0]
+        for i in range(rows):
+            low, high = np.fmin(low, margins[i]), np.fmax(high, margins[i])
+        for _ in range(40):
+            middle, won = (low + high) * f32(0.5), 0
+            for i in range(rows):
+                won += margins[i] < middle
+            if won == wanted[k]:
+                break
+            low, high = (middle, high) if won < wanted[k] else (low, middle)
+        offsets[k, 0] = -middle
 
 
 def balancing_offsets(costs: Floats, imbalance: float) -> Floats:
@@ -59,21 +82,15 @@ def balancing_offsets(costs: Floats, imbalance: float) -> Floats:
     Moving the boundaries keeps every row, where resampling would need many more of them.
     """
     classes, rows = costs.shape
-    counts = np.bincount(lowest(costs), minlength=classes)
-    present = np.flatnonzero(counts)
-    offsets = np.where(counts > 0, f32(0), f32(np.inf))[:, None]
-    if len(present) < 2:
-        return offsets
-    shares = counts[present] ** (1.0 + imbalance)
-    wanted = (rows * shares / shares.sum()).round().clip(2, rows - 2).astype(int)
-    shifted = costs + offsets
+    counts = np.bincount(lowest(costs), minlength=classes).tolist()
+    shares = [count ** (1 + imbalance) if count else 0 for count in counts]
+    total = sum(shares)
+    wanted = [min(max(round(rows * share / total), 2), rows - 2) for share in shares]
     # The smallest class goes last, so that it ends with exactly its rows.
-    for place in 2 * np.argsort(-wanted, kind="stable").tolist():
-        k, count = present[place], wanted[place]
-        shifted[k] = np.inf
-        margins = np.sort(costs[k] - shifted.min(axis=0))
-        offsets[k] = -(margins[count - 1] + margins[count]) / 2
-        shifted[k] = costs[k] + offsets[k]
+    order = sorted((k for k in range(classes) if counts[k]), key=lambda k: -wanted[k])
+    offsets = np.array([[0 if count else np.inf] for count in counts], f32)
+    if len(order) > 1:
+        _fit_offsets(costs, np.array(order), np.array(wanted), offsets)
     return offsets
 
 
@@ -109,7 +126,7 @@ def observed_labels(
     if flips:
         chance, donor = uniform(rng.child(2).key(), 2, rows)
         y = np.where(chance < flips, y.take((donor * train).astype(np.intp), mode="clip"), y)
-    if target.converter:
+    if target.classes:
         # Both sides keep exactly the clean classes.
         known = np.bincount(clean, minlength=shape.classes) > 0
         y = np.where(known[y], y, clean)
