@@ -118,10 +118,11 @@ def start_workers(
         plugin = _Episodes(episodes)
         try:
             client.register_plugin(plugin)
-            stack.callback(_release, client, plugin.name)
-            yield Workers(client, plugin.name, workers)
         except ImportError as error:
-            raise ConfigError(f"Install prior-search on every worker: {error}.") from None
+            raise ConfigError(f"Install prior-search on every Dask process: {error}.") from None
+        stack.callback(_release, client, plugin.name)
+        try:
+            yield Workers(client, plugin.name, workers)
         except (FutureCancelledError, FuturesCancelledError):
             raise ConfigError("The scheduler was lost. The same command carries on.") from None
 

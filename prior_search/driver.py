@@ -23,6 +23,8 @@ from prior_search.worker import Failure
 
 # A study stops once this many trials, counted from 0, have failed and none has succeeded.
 PATIENCE = 5
+# This many unforeseen errors in a row are the machine's or the code's, and would use up the study.
+MOST_ERRORS = 10
 
 
 def drive(
@@ -77,7 +79,7 @@ class _Driver:
         # A trial that was interrupted keeps its number and its point.
         numbers = range(max(study.trials, len(search.points)))
         self.pending = deque(number for number in numbers if number not in trials)
-        self._total = len(numbers)
+        self._total, self._errors = len(numbers), 0
         self._best: Trial | None = None
         self._crown(*trials.values())
 
@@ -134,6 +136,9 @@ class _Driver:
         self._trials[trial.number] = trial
         self._search.tell(trial)
         self._crown(trial)
+        self._errors = self._errors + 1 if traceback else 0
+        if self._errors == MOST_ERRORS:
+            raise ConfigError(f"{MOST_ERRORS} trials in a row ended in an error. {traceback}")
         hopeless = not any(trial.result for trial in self._trials.values())
         if hopeless and all(number in self._trials for number in range(PATIENCE)):
             self.pending.clear()

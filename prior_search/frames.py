@@ -13,22 +13,27 @@ from prior_search.study import Study
 
 def write_frames(folder: StudyFolder, study: Study, frames: Mapping[str, pd.DataFrame]) -> None:
     for name, path in _paths(folder, study).items():
-        frame = frames[name].rename(columns=str).reset_index(drop=True)
-        # Parquet holds one type in a column.
-        mixed = [column for column in frame if _is_mixed(frame[column])]
+        frame = frames[name]
+        frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+        # In Parquet a column has one type, and a name of its own.
+        names = list(map(str, frame.columns))
+        frame = frame.set_axis(list(map(str, range(len(names)))), axis=1)
+        frame = frame.astype({column: "string" for column in frame if _is_mixed(frame[column])})
+        frame.attrs = {"names": names}
         path.parent.mkdir(mode=0o700, exist_ok=True)
         with replacing(path) as draft:
-            draft.write_bytes(frame.astype(dict.fromkeys(mixed, "string")).to_parquet())
+            draft.write_bytes(frame.to_parquet())
 
 
 def read_frames(folder: StudyFolder, study: Study) -> dict[str, pd.DataFrame]:
     paths = _paths(folder, study)
-    return {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
+    frames = {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
+    return {name: frame.set_axis(frame.attrs["names"], axis=1) for name, frame in frames.items()}
 
 
 def _is_mixed(column: pd.Series) -> bool:
     values = column.cat.categories if column.dtype == "category" else column
-    return pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer", "interval")
+    return pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer", "interval", "complex")
 
 
 def _paths(folder: StudyFolder, study: Study) -> dict[str, Path]:

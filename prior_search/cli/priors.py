@@ -4,13 +4,17 @@ from typing import Annotated
 
 import typer
 
+import dagzoo
 from prior_search.cli import options
 from prior_search.cli.options import print_json
 from prior_search.loading import load_prior, load_study, parse_settings
 from prior_search.outputs import writable
+from prior_search.progress import plain_console, share_shown
 from prior_search.study import require_classes
 
 app = typer.Typer()
+
+Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Fixes the tasks.")]
 
 
 @app.command()
@@ -51,3 +55,42 @@ def train(
             f"Wrote {out}: {done['steps']:,} steps on {done['cells']:,} cells, "
             f"ending at a loss of {done['loss']:.3f}."
         )
+
+
+@app.command()
+def generate(
+    prior: options.PriorName,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many tasks.")],
+    out: options.Output,
+    seed: Seed = 0,
+    workers: options.Workers = None,
+    json: options.Json = False,
+) -> None:
+    """Write tasks to a Parquet folder, or to a file that ends in .h5."""
+    chosen, path = load_prior(prior), out.expanduser()
+    with options.resumable("Nothing was written."), share_shown(plain_console(stderr=True)) as show:
+        dagzoo.write_tasks(
+            chosen,
+            count,
+            seed,
+            path,
+            workers,
+            on_progress=lambda done: show(done / count, f"{done:,}/{count:,} tasks"),
+        )
+    if json:
+        print_json({"path": str(path.resolve()), "tasks": count, "seed": seed})
+    else:
+        print(f"Wrote {count:,} tasks to {out}.")
+
+
+@app.command()
+def inspect(prior: options.PriorName, out: options.Output, seed: Seed = 0) -> None:
+    """Draw a prior's tasks and statistics as an HTML page."""
+    chosen = load_prior(prior)
+    path = writable(out, lambda path: path.suffix in (".html", ".htm"), "a page")
+
+    from prior_search.inspection import write_inspection
+
+    with plain_console(stderr=True).status("Drawing"):
+        write_inspection(chosen, path, prior, seed)
+    print(f"Wrote {out}.")

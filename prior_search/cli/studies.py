@@ -99,17 +99,21 @@ def ui(
 
 @app.command()
 def export(
-    folder: options.Folder, trial: options.TrialNumber = None, out: options.TextOutput = None
+    folder: options.Folder,
+    trial: options.TrialNumber = None,
+    out: options.TextOutput = None,
+    json: options.Json = False,
 ) -> None:
     """Write a trial's φ as a prior file."""
     stored = StudyFolder(folder)
     number = stored.choose(trial).number
-    text = stored.read_prior(number).to_yaml()
-    if out is None:
-        print(text, end="")
+    prior = stored.read_prior(number)
+    if out:
+        write_text(writable(out, Prior.from_yaml, "a prior"), prior.to_yaml())
+    if json:
+        print_json({"number": number, "prior": prior.model_dump(mode="json")})
     else:
-        write_text(writable(out, Prior.from_yaml, "a prior"), text)
-        print(f"Wrote the prior of trial {number} to {out}.")
+        print(f"Wrote the prior of trial {number} to {out}." if out else prior.to_yaml().rstrip())
 
 
 @app.command()

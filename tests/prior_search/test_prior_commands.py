@@ -1,0 +1,50 @@
+import json
+
+import h5py
+import numpy as np
+import pytest
+
+import dagzoo
+from dagzoo import Prior
+
+SMALL = "task: {train_rows: 24, test_rows: 8}\nobservation: {features: [2, 4]}\n"
+
+
+@pytest.fixture
+def prior(tmp_path):
+    (tmp_path / "small.yaml").write_text(SMALL)
+    return tmp_path / "small.yaml"
+
+
+def test_generate_writes_the_priors_tasks_for_a_seed(cli, prior, tmp_path):
+    path = tmp_path / "tasks.h5"
+    done = cli("generate", prior, "-n", 5, "--seed", 3, "-o", path, "--workers", 1, "--json")
+    assert json.loads(done.stdout)["tasks"] == 5
+    assert "5/5 tasks" in done.stderr
+    task = dagzoo.sample_task(Prior.from_yaml(prior), seed=3, index=4)
+    with h5py.File(path) as dump:
+        assert len(dump["y"]) == 5
+        assert list(dump["y"][4]) == list(np.concatenate([task.y_train, task.y_test]))
+
+
+def test_inspect_writes_a_page(cli, prior, tmp_path):
+    cli("inspect", prior.name, "-o", "prior.html", cwd=tmp_path)
+    assert "small.yaml" in (tmp_path / "prior.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "words"),
+    [
+        ("layout: {edge_bais: 2}", [], "layout.edge_bais = 2: unknown key. Did you mean layout.ed"),
+        ("task: {kind: regression}", [], "only classes can be learnt"),
+        (SMALL, ["--budget-scale", "0"], "--budget-scale 0"),
+        (SMALL, ["-o", "."], "not a file"),
+        (SMALL, ["-o", "small.yaml"], "not a checkpoint"),
+        (SMALL, ["-o", "small.yaml/model.safetensors"], "Cannot write"),
+    ],
+)
+def test_train_refuses_before_it_trains(cli, prior, tmp_path, text, arguments, words):
+    prior.write_text(text)
+    done = cli("train", prior, "-o", "model.safetensors", *arguments, cwd=tmp_path, fails=True)
+    assert words in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
