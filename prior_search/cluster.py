@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import os
 import sys
@@ -15,8 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, Future, KilledWorker, LocalCluster, WorkerPlugin, get_worker
-from distributed.client import FutureCancelledError, FuturesCancelledError
+from distributed import Client, Future, KilledWorker, LocalCluster, Nanny, WorkerPlugin, get_worker
+from distributed.client import ClosedClientError, FutureCancelledError
+from distributed.comm import CommClosedError
+from distributed.utils import silence_logging_cmgr
 
 from dagzoo.config import ConfigError
 from prior_search.worker import Failure, Job, Outcome, run_job
@@ -114,7 +117,7 @@ def start_workers(
             client = Client(stack.enter_context(_local_cluster(count)), set_as_default=False)
         else:
             client = _connect(scheduler)
-        stack.callback(client.close)
+        stack.callback(_close, client)
         plugin = _Episodes(episodes)
         try:
             client.register_plugin(plugin)
@@ -123,13 +126,19 @@ def start_workers(
         stack.callback(_release, client, plugin.name)
         try:
             yield Workers(client, plugin.name, workers)
-        except (FutureCancelledError, FuturesCancelledError):
+        except (FutureCancelledError, ClosedClientError, CommClosedError):
             raise ConfigError("The scheduler was lost. The same command carries on.") from None
 
 
 def _release(client: Client, plugin: str) -> None:
     if client.status == "running":
         client.unregister_worker_plugin(plugin)
+
+
+def _close(client: Client) -> None:
+    # A client that is closed while it looks for a lost scheduler logs a long traceback.
+    with silence_logging_cmgr(logging.CRITICAL):
+        client.close()
 
 
 def _connect(address: str) -> Client:
@@ -142,9 +151,10 @@ def _connect(address: str) -> Client:
 @contextmanager
 def _local_cluster(count: int) -> Iterator[LocalCluster]:
     with (
-        dask.config.set(LOCAL_SETTINGS),
-        _spawn_cleanly(),
+        # Workers import from their scratch folder, so it must be no other user's.
         tempfile.TemporaryDirectory(prefix="prior-search-") as scratch,
+        dask.config.set(LOCAL_SETTINGS, temporary_directory=scratch),
+        _spawn_cleanly(),
         LocalCluster(
             n_workers=count,
             threads_per_worker=1,
@@ -154,11 +164,18 @@ def _local_cluster(count: int) -> Iterator[LocalCluster]:
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
-            local_directory=scratch,
             preload=[IGNORE_INTERRUPTS],
         ) as cluster,
     ):
-        yield cluster
+        try:
+            yield cluster
+        finally:
+            cluster.sync(_stop, list(cluster.workers.values()))
+
+
+async def _stop(nannies: list[Nanny]) -> None:
+    """Left to itself, Dask gives a job that nobody wants four seconds to end."""
+    await asyncio.gather(*(nanny.close(timeout=1) for nanny in nannies), return_exceptions=True)
 
 
 @contextmanager
@@ -172,7 +189,7 @@ def _spawn_cleanly() -> Iterator[None]:
         yield
     finally:
         main.__spec__ = spec
-        for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
+        for name in [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]:
             os.environ.pop(name, None)
             if name in environment:
                 os.environ[name] = environment[name]

@@ -107,9 +107,12 @@ class _Driver:
     def _baselines(self, workers: Workers, suite: Suite) -> pd.DataFrame:
         """Stored with the study, so that all its trials face the same ones."""
         if not self._folder.baselines.exists():
-            self._progress.bar.describe("Scoring baselines")
-            pieces = workers.map(objectives.score_baselines, suite.pieces("validation"))
-            objectives.write_scores(self._folder.baselines, pd.concat(pieces, ignore_index=True))
+            pieces, scores = suite.pieces("validation"), []
+            self._progress.say("Scoring the baselines, once for all studies on this suite.")
+            for piece in workers.map(objectives.score_baselines, pieces):
+                scores.append(piece)
+                self._progress.bar.describe(f"Baselines: {len(scores)}/{len(pieces)} families")
+            objectives.write_scores(self._folder.baselines, pd.concat(scores, ignore_index=True))
         return objectives.read_scores(self._folder.baselines)
 
     def _attempt(self, number: int) -> Attempt:

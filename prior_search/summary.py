@@ -34,7 +34,7 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
         table.add_row("" if breaches else str(rank), name, score, error, *terms, worst, style=style)
     failed = sum(trial.result is None for trial in ranking.trials)
     console.print(
-        f"{ranking.name}: {len(ranking.trials)} trials{f', {failed} failed' if failed else ''}. "
+        f"{ranking.name}: {len(ranking.trials) - failed} complete, {failed} failed. "
         "Higher J is better; ± is its standard error over seeds."
     )
     _print_table(console, table)
