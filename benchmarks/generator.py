@@ -26,8 +26,8 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "128 rows, 3-16 columns": Size(96, 32, 3, 16, 256),
-    "1,024 rows, 16-64 columns": Size(768, 256, 16, 64, 128),
+    "128 rows, 3-16 columns": Size(96, 32, 3, 16, 192),
+    "1,024 rows, 16-64 columns": Size(768, 256, 16, 64, 96),
 }
 OUR_TASKS_PER_PEER_TASK = 12
 

@@ -72,11 +72,12 @@ def relu_pow(rng: Stream, x: Floats) -> Floats:
 
 
 def signed_pow(rng: Stream, x: Floats) -> Floats:
-    return np.sign(x) * relu_pow(rng, np.abs(x))  # type: ignore[no-any-return]
+    return np.sign(x) * relu_pow(rng, np.abs(x))
 
 
 def inv_pow(rng: Stream, x: Floats) -> Floats:
-    x = np.abs(x) + f32(1e-3)
+    x = np.abs(x)
+    x += 1e-3
     raise_to(x, -rng.log_uniform(0.1, 10))
     return x
 

@@ -95,7 +95,7 @@ def noisy_copy(rng: Stream, source: Floats, categorical: bool) -> Floats:
 
 
 def skewed(rng: Stream, column: Floats, train: int) -> Floats:
-    return np.exp(rng.uniform(0.5, 1.5) * column)
+    return np.exp(column * f32(rng.uniform(0.5, 1.5)))  # type: ignore[no-any-return]
 
 
 def zero_inflated(rng: Stream, column: Floats, train: int) -> Floats:

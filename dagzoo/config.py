@@ -38,9 +38,9 @@ class _Loader(yaml.SafeLoader):
         self.values = 0
         self.sizes: dict[int, int] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
-        mark = self.get_mark()  # type: ignore[no-untyped-call]
-        alias = self.check_event(yaml.AliasEvent)  # type: ignore[no-untyped-call]
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        mark = self.get_mark()
+        alias = self.check_event(yaml.AliasEvent)
         before = self.values
         self.depth += 1
         if self.depth > MAX_DEPTH:
@@ -78,7 +78,7 @@ for _tag, _form in [
     (_INT, r"[-+]?\d+(_\d+)*$"),
     (_FLOAT, r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][-+]?\d+)?$|[-+]?\.(?i:inf)$|\.(?i:nan)$"),
 ]:
-    _Loader.add_implicit_resolver(_tag, re.compile(_form), list("-+.0123456789"))  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_tag, re.compile(_form), list("-+.0123456789"))
 _Loader.add_constructor(_INT, lambda _, node: int(node.value))
 
 

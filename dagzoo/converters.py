@@ -16,9 +16,11 @@ from dagzoo.simd import (
     f32,
     index_at,
     inlined,
+    intp,
     kernel,
     log_uniform_at,
     power,
+    u64,
     uniform_at,
 )
 
@@ -36,7 +38,7 @@ from dagzoo.simd import (
 
 @inlined
 def pair_of(key: int) -> Any:
-    return np.intp(index_at(key, 0, SOFTMAX_POINTS + 1))
+    return intp(index_at(key, 0, SOFTMAX_POINTS + 1))
 
 
 @kernel
@@ -71,7 +73,7 @@ def category_costs(key: int, source: Floats, view: Floats, categories: int) -> F
             weight = projection[k, q]
             for i in range(rows):
                 logits[k, i] += weight * view[q, i]
-    standardize(logits, np.float64(log_uniform_at(key, 1, 0.1, 10.0)), np.intp(-1), 0.0)
+    standardize(logits, np.float64(log_uniform_at(key, 1, 0.1, 10.0)), intp(-1), 0.0)
     # The arg max of logits plus Gumbel noise is a draw from their softmax.
     draws = derive(key, 1)
     for k in range(categories):
@@ -93,7 +95,7 @@ def write_back(key: int, view: Floats, labels: Indices, categories: int) -> bool
         repeats = pair in (NEIGHBOR_INDEX, SOFTMAX_INDEX)
         for q in range(len(view)):
             for i in range(labels.size):
-                view[q, i] = f32(labels[i]) if repeats else points[q, np.uint64(labels[i])]
+                view[q, i] = f32(labels[i]) if repeats else points[q, u64(labels[i])]
     return pair == CENTER_RANDOM_FN  # type: ignore[no-any-return]
 
 

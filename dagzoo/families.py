@@ -10,7 +10,7 @@ from dagzoo.fourier import gp
 from dagzoo.matrices import random_matrix
 from dagzoo.noise import Law, distinct, noise
 from dagzoo.primitives import FLOOR, distances, lowest, random_centres, softmax
-from dagzoo.simd import Floats, clip, f32, index_at, kernel, power, u32, uniform_at
+from dagzoo.simd import Floats, clip, f32, index_at, intp, kernel, power, u32, uniform_at
 from dagzoo.streams import Stream
 
 QUADRATIC_COLUMNS = 20
@@ -69,14 +69,14 @@ def oblivious_trees(key: int, leaf_key: int, law: Law, x: Floats, trees: int, wi
         for i in range(rows):
             total += x[q, i] * x[q, i]
         cumulative[q] = total
-    size = 0
+    size = intp(0)
     for t in range(trees):
-        size += 2 << np.intp(index_at(key, t, MAX_TREE_DEPTH))
+        size += 2 << intp(index_at(key, t, MAX_TREE_DEPTH))
     values = noise(leaf_key, law, width, size)
     # Four trees are looked up in each pass over the output. Spare places point at the first leaf.
     leaves, first, draw = np.empty(((trees + 3) // 4 * 4, rows), np.uint32), 0, trees
     for t in range(len(leaves)):
-        depth = 1 + np.intp(index_at(key, t, MAX_TREE_DEPTH)) if t < trees else 0
+        depth = 1 + intp(index_at(key, t, MAX_TREE_DEPTH)) if t < trees else 0
         for i in range(rows):
             leaves[t, i] = first if depth else 0
         for level in range(depth):

@@ -9,7 +9,7 @@ import numpy as np
 from dagzoo.noise import distinct
 from dagzoo.prior import MAX_NODES, Prior
 from dagzoo.shape import Shape
-from dagzoo.simd import Indices, derive, index_at, inlined, kernel, log_uniform_at, uniform_at
+from dagzoo.simd import Indices, derive, index_at, inlined, intp, kernel, log_uniform_at, uniform_at
 from dagzoo.streams import Stream
 
 
@@ -75,7 +75,7 @@ def sample_dag(rng: Stream, prior: Prior, nodes: int) -> tuple[list[list[int]], 
 def _place_features(
     key: int, nodes: int, columns: int, categorical: int, low: int, high: int
 ) -> Indices:
-    hosts = distinct(derive(key, 0), 1 + np.intp(index_at(key, 0, nodes)), nodes)
+    hosts = distinct(derive(key, 0), 1 + intp(index_at(key, 0, nodes)), nodes)
     specs = np.empty((3, columns), np.intp)
     for q in range(columns):
         specs[0, q], specs[1, q], specs[2, q] = hosts[index_at(key, 4 * q + 1, len(hosts))], 0, 1
@@ -83,7 +83,7 @@ def _place_features(
         count = min(high, int(log_uniform_at(key, 4 * q + 2, float(low), high + 1.0)))
         specs[1, q] = specs[2, q] = count
         if count > 2 and uniform_at(key, 4 * q + 3) < 0.5:
-            specs[2, q] = 1 + np.intp(index_at(key, 4 * q + 4, count - 1))
+            specs[2, q] = 1 + intp(index_at(key, 4 * q + 4, count - 1))
     return specs
 
 

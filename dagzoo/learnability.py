@@ -1,11 +1,12 @@
 """Filters that reject tasks which simple learners cannot learn. They read training rows only."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from dagzoo.noise import uniform
-from dagzoo.simd import Floats, Indices, f32, index_at, inlined, kernel, uniform_at
+from dagzoo.simd import Floats, Indices, f32, index_at, inlined, intp, kernel, uniform_at
 from dagzoo.streams import Stream
 from dagzoo.target import Labels
 
@@ -81,7 +82,7 @@ def _add_tree(key: int, x: Floats, targets: Floats, sums: Floats, votes: Floats)
             size += node[i] == current
         best, best_column, best_cut = f32(0), -1, f32(0)
         for _ in range(int(math.sqrt(columns)) if current < 2**DEPTH - 1 and size else 0):
-            q, low, high = np.intp(index_at(key, draw, columns)), f32(np.inf), f32(-np.inf)
+            q, low, high = intp(index_at(key, draw, columns)), f32(np.inf), f32(-np.inf)
             for i in members[:size]:
                 if weights[i]:
                     low, high = min(low, x[q, i]), max(high, x[q, i])
@@ -108,7 +109,7 @@ def _add_tree(key: int, x: Floats, targets: Floats, sums: Floats, votes: Floats)
 
 @inlined
 def _sum_sides(
-    column: Floats, cut: float, rows: Indices, weights: Floats, targets: Floats, totals: Floats
+    column: Floats, cut: float, rows: Any, weights: Floats, targets: Floats, totals: Floats
 ) -> None:
     outputs = targets.shape[1]
     for output in range(outputs + 1):
@@ -120,14 +121,20 @@ def _sum_sides(
             totals[side, output] += weights[i] * targets[i, output]
 
 
+def out_of_bag(rng: Stream, x: Floats, targets: Floats) -> Floats:
+    """Each row's prediction by the trees that did not see it."""
+    x = x[:, : len(targets)].copy()
+    sums, votes = np.zeros_like(targets), np.zeros((len(targets), 1), f32)
+    for _ in range(TREES):
+        _add_tree(rng.key(), x, targets, sums, votes)
+    sums /= np.maximum(votes, 1)
+    return sums
+
+
 def forest_learns(rng: Stream, x: Floats, y: Labels) -> bool:
     """Whether out-of-bag trees beat the mean predictor in nearly every resample of the rows."""
     targets = centred_targets(y)
-    x = x[:, : len(y)].copy()
-    sums, votes = np.zeros_like(targets), np.zeros((len(y), 1), f32)
-    for _ in range(TREES):
-        _add_tree(rng.key(), x, targets, sums, votes)
-    gains = (np.square(targets) - np.square(targets - sums / np.maximum(votes, 1))).sum(axis=1)
+    gains = (np.square(targets) - np.square(targets - out_of_bag(rng, x, targets))).sum(axis=1)
     resamples = (uniform(rng.key(), RESAMPLES, len(y)) * len(y)).astype(np.intp)
     losses = np.count_nonzero(gains.take(resamples, mode="clip").sum(axis=1) <= 0)
     # Many classes lower the bar: 95% of resamples, then 90%, 85% and 80% above 8, 16 and 24.

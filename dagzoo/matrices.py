@@ -18,6 +18,7 @@ from dagzoo.simd import (
     f32,
     index_at,
     inlined,
+    intp,
     kernel,
     log2,
     log_uniform_at,
@@ -128,7 +129,7 @@ def base_matrix(key: int, law: Law, kind: int, rows: int, columns: int, count: i
         left = noise(first, law, count * rows, inner)
         right = noise(second, law, count * inner, columns)
         if kind == SPECTRAL:
-            _multiply_out(left, random_weights(third, law, inner, np.intp(1), count), right, out)
+            _multiply_out(left, random_weights(third, law, inner, intp(1), count), right, out)
         else:
             _signed_kernel(third, left, right, out)
     return finish(derive(key, 3), law, out)

@@ -17,6 +17,7 @@ from dagzoo.simd import (
     f32,
     index_at,
     inlined,
+    intp,
     kernel,
     log2,
     uniform_at,
@@ -100,7 +101,7 @@ def distinct(key: int, count: int, population: int) -> Indices:
     for i in range(population):
         out[i] = i
     for i in range(count):
-        j = i + np.intp(index_at(key, i, population - i))
+        j = i + intp(index_at(key, i, population - i))
         out[i], out[j] = out[j], out[i]
     return out[:count]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from dagzoo.config import Block, ConfigError, read_yaml, validate
 
@@ -39,11 +39,22 @@ Factor = Annotated[float, Field(ge=0.05, le=1)]
 Rows = Annotated[int, Field(ge=4, le=100_000)]
 
 
+class Numbers(Block):
+    """A block of φ. None of its fields is a switch, and pydantic would read `yes` as 1."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _not_a_switch(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError("give a number, not true or false")
+        return value
+
+
 def _about(default: object, description: str, **bounds: Any) -> Any:
     return Field(default, description=description, **bounds)
 
 
-class Weights(Block):
+class Weights(Numbers):
     """Relative weights of a choice."""
 
     @model_validator(mode="after")
@@ -53,7 +64,7 @@ class Weights(Block):
         return self
 
 
-class Layout(Block):
+class Layout(Numbers):
     """The latent graph."""
 
     nodes: Range[Annotated[int, Field(ge=1, le=MAX_NODES)]] = _about(
@@ -109,7 +120,7 @@ class NoiseMixture(Weights):
     student_t: Weight = _about(1.0, "Weight of Student's t noise in a mixture.")
 
 
-class Mechanism(Block):
+class Mechanism(Numbers):
     """The functions on the graph's edges, and the noise that feeds them."""
 
     families: Families = Families()
@@ -151,7 +162,7 @@ class Missingness(Weights):
     mnar: Weight = _about(0.0, "Cells go missing by their own values.")
 
 
-class Observation(Block):
+class Observation(Numbers):
     """The columns that a task shows."""
 
     features: Range[Annotated[int, Field(ge=1, le=2000)]] = _about(
@@ -188,7 +199,7 @@ class Observation(Block):
     )
 
 
-class TaskBlock(Block):
+class TaskBlock(Numbers):
     """The target, the rows, and which tasks are kept."""
 
     kind: Literal["classification", "regression"] = _about(
@@ -220,7 +231,7 @@ class TaskBlock(Block):
     )
 
 
-class Shift(Block):
+class Shift(Numbers):
     """The three specified scales, and differences between training and test rows."""
 
     graph_scale: Share = _about(0.0, "Adds ln 2 times this to every edge logit.")
@@ -234,7 +245,7 @@ class Shift(Block):
     share: Share = _about(1.0, "Share of tasks with covariate, label and concept shift.")
 
 
-class Curriculum(Block):
+class Curriculum(Numbers):
     """How tasks start; each setting moves linearly to the other blocks' values."""
 
     ramp: Factor = _about(0.5, "Share of the budget after which tasks are at full difficulty.")

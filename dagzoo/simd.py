@@ -1,11 +1,12 @@
 """How kernels are compiled, and elementary functions that their loops can vectorise.
 
 A loop that calls the C library's log, exp or cos runs one element at a time, and ten times slower.
-Numba's cache does not notice a change to this file: delete `__pycache__` after editing it.
 """
 
 import math
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,6 +25,8 @@ f32: Any = np.float32
 i32: Any = np.int32
 u32: Any = np.uint32
 u64: Any = np.uint64
+# Also hides a constant from Numba, which would compile a callee once more for it.
+intp: Any = np.intp
 
 LOG2_E, LN_2 = math.log2(math.e), math.log(2)
 
@@ -33,17 +36,22 @@ _COS = tuple(map(f32, (-21.1626001, 58.8525484, -85.2868523, 64.9302791, -19.739
 _LOG2_BEND = tuple(map(f32, (-0.081615728, 0.64514188, -2.1206741, 3.0700898, -1.5128543)))
 _EXP2_BEND = tuple(map(f32, (0.078024517, -0.0080063867, 0.47777276, 0.45213433)))
 
+# Numba's cache misses a change to a callee in another file, so cached names carry this digest.
+_SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+_DIGEST = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in source))
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Sums may be reordered; NaN keeps its meaning."""
-    options = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+    function.__qualname__ += f"_{_DIGEST:08x}"
+    options: Any = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
     return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
 
 
 def inlined(function: Function) -> Function:
     """A scalar function for kernels to call."""
     options = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
-    return cast(Function, register_jitable(**options)(function))
+    return register_jitable(**options)(function)
 
 
 @inlined
@@ -127,7 +135,7 @@ def mix(key: int) -> Any:
 @inlined
 def derive(key: int, label: int) -> Any:
     """A new key, independent of the old one and of its draws."""
-    return np.int64(mix(np.int64(mix(~key)) + label) >> u64(2))
+    return intp(mix(intp(mix(~key)) + label) >> u64(2))
 
 
 @inlined

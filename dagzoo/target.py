@@ -31,7 +31,7 @@ class Target:
     def read(self, latent: Floats) -> Labels:
         """The labels that the rule gives to a slice."""
         if not self.classes:
-            return latent[0]
+            return latent.ravel()
         costs = category_costs(self.key, self.latent, latent, self.classes)
         return lowest(costs if self.offsets is None else costs + self.offsets)
 
@@ -116,7 +116,7 @@ def observed_labels(
         return clean
     latent = target.latent
     if error:
-        latent = blend(latent, normal(rng.child(0).key(), *latent.shape, 1.0), error)
+        latent = blend(latent, normal(rng.child(0).key(), len(latent), rows, 1.0), error)
         y = target.read(latent)[order]
     if turn:
         rule = np.empty_like(latent)

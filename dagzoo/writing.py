@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from shutil import disk_usage
 from typing import Any, TypeVar
 
 import h5py
@@ -116,6 +117,15 @@ def _padded(prior: Prior, count: int, seed: int, chunk: range) -> dict[str, NDAr
 
 def _write_hdf5(prior: Prior, count: int, seed: int, path: Path, workers: int) -> Iterator[int]:
     prior = _with_one_split(prior)
+    rows = prior.task.train_rows[1] + prior.task.test_rows[1]
+    size, free = (
+        4 * count * rows * (prior.observation.features[1] + 1),
+        disk_usage(path.parent).free,
+    )
+    if size > free:
+        raise ConfigError(
+            f"{count:,} tasks need {size / 1e9:,.1f} GB as HDF5, and {free / 1e9:,.1f} GB is free."
+        )
     with h5py.File(path, "w") as file:
         file.attrs.update(format=HDF5_FORMAT, prior=prior.to_yaml(), seed=seed)
         file["problem_type"] = prior.task.kind

@@ -85,7 +85,7 @@ def scatter(task: Task) -> Scatter:
         _to_unit(x[:, q] + (task.feature_types[q] == "cat") * shake)
         for q, shake in zip(chosen, jitter, strict=True)
     )
-    shown = np.flatnonzero(np.isfinite(first + second))
+    shown = np.flatnonzero(np.isfinite(first + second)).tolist()
     return Scatter(
         [f"column {q} ({task.feature_types[q]})" for q in chosen],
         [(first[i], second[i], y[i], i >= train) for i in shown],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dagzoo import ConfigError, Prior, sample_tasks
+from dagzoo import ConfigError, Prior, Task, sample_tasks
 from dagzoo.config import field_paths
 from dagzoo.files import replacing
 from dagzoo.mechanisms import family_shares
@@ -31,7 +31,8 @@ def write_inspection(prior: Prior, path: str | Path, name: str = "prior", seed: 
 def _render(prior: Prior, name: str, seed: int) -> str:
     rows = prior.task.train_rows[1] + prior.task.test_rows[1]
     count = min(TASKS, max(SHOWN, CELLS // (rows * prior.observation.features[1])))
-    measured, samples = [], []
+    measured = []
+    samples: list[tuple[Task, list[drawings.Node], drawings.Scatter]] = []
     families, rejections = Counter[str](), Counter[str]()
     for task in sample_tasks(prior, count, seed, progress=1.0):
         measured.append(measure(task))
