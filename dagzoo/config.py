@@ -91,7 +91,10 @@ def parse_yaml(text: str | bytes, source: str = "YAML") -> object:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))
-        raise ConfigError(f"{source}{line}: {problem}.") from None
+        hint = ""
+        if isinstance(error, yaml.scanner.ScannerError):
+            hint = " Indent, and follow each colon, with plain spaces: no tabs or no-break spaces."
+        raise ConfigError(f"{source}{line}: {problem}.{hint}") from None
     except yaml.YAMLError as error:
         problem = str(error).splitlines()[0]
         raise ConfigError(f"{source} is not UTF-8 text ({problem}).") from None
@@ -124,7 +127,8 @@ def validate(model_cls: type[Model], data: object, source: str) -> Model:
 
 def nearest(name: object, names: Sequence[str]) -> str:
     """The name that a misspelt one most resembles."""
-    return difflib.get_close_matches(str(name)[:200], names, n=1, cutoff=0)[0]
+    folded = {known.casefold(): known for known in names}
+    return folded[difflib.get_close_matches(str(name)[:200].casefold(), folded, n=1, cutoff=0)[0]]
 
 
 def field_paths(model_cls: type[BaseModel]) -> Iterator[str]:

@@ -22,7 +22,7 @@ class PriorError(ConfigError):
 
 
 def _as_pair(value: object) -> object:
-    return (value, value) if isinstance(value, int | float) else value
+    return (value, value) if isinstance(value, int | float | str) else value
 
 
 def _ordered(pair: tuple[Number, Number]) -> tuple[Number, Number]:
@@ -276,7 +276,7 @@ class Prior(Block):
     def _read_format(cls, data: object) -> object:
         if not isinstance(data, dict):
             return data
-        if data.get("format", FORMAT) != FORMAT:
+        if data.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
             raise ValueError(f"format is {data['format']!r}; this release reads format {FORMAT}")
         # A block whose lines are all commented out reads as null.
         return {

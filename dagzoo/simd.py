@@ -44,8 +44,9 @@ _DIGEST = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in sou
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Sums may be reordered; NaN keeps its meaning."""
     function.__qualname__ += f"_{_DIGEST:08x}"
-    options: Any = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function))
+    options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(cache=True, fastmath={"contract", "reassoc", "nsz"}, **options)(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
