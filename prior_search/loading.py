@@ -24,6 +24,8 @@ def load_prior(name: str) -> Prior:
         return Prior()
     if not os.path.lexists(name):
         raise ConfigError(f"There is no prior {name!r}: give `reference` or a YAML file's path.")
+    if Path(name).is_file() and not Path(name).stat().st_size:
+        raise ConfigError(f"{name} is empty. For the default prior, give `reference`.")
     return Prior.from_yaml(name)
 
 

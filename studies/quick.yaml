@@ -1,4 +1,4 @@
-# About five minutes on two cores. So few trials can steer only a few fields of φ.
+# Minutes on two cores. So few trials can steer only a few fields of φ.
 trials: 12
 startup_trials: 6
 

@@ -1,4 +1,4 @@
-# Under an hour on two cores.
+# For a laptop and a spare hour.
 trials: 100
 startup_trials: 20
 

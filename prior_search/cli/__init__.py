@@ -41,6 +41,8 @@ def _options(
 def main() -> None:
     """Run a command. A fault that the user can mend is one message, with no traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Study files and JSON are UTF-8 wherever they are sent.
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="prior-search")
     except (ConfigError, OSError) as error:

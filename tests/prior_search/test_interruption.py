@@ -14,6 +14,8 @@ import pytest
 
 from prior_search import run_study
 from prior_search.folder import sqlite_url
+from prior_search.loading import load_study
+from prior_search.pretraining import pretrain
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -116,3 +118,22 @@ def test_a_study_that_is_killed_ends_as_one_that_is_not(tmp_path, scheduler, mlf
     assert not list(folder.rglob("*.part*"))
     best = [(path / "best_prior.yaml").read_text() for path in (folder, tmp_path / "whole")]
     assert best[0] == best[1]
+
+
+def test_train_carries_on_after_a_kill_to_the_same_weights(tmp_path, capsys):
+    killed, whole = tmp_path / "killed.safetensors", tmp_path / "whole.safetensors"
+    # The real command, except that it saves its state after every step.
+    program = "import sandwich.trainer as t, prior_search.cli as c; t.SAVE_SECONDS = 0; c.main()"
+    command = [sys.executable, "-c", program, "train", "reference", "--study", "smoke"]
+    command += ["--budget-scale", "3", "--generators", "0", "-o", str(killed)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as training:
+        try:
+            wait_for((tmp_path / "killed.safetensors.state").exists, training)
+        finally:
+            training.kill()
+    study = load_study("smoke")
+    for path in (killed, whole):
+        pretrain(study.reference, study, 3, 0, 0, path)
+    assert capsys.readouterr().err.count("Carrying on from") == 1
+    assert killed.read_bytes() == whole.read_bytes()
+    assert not list(tmp_path.glob("*.state"))

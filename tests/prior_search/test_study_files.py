@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -203,3 +205,10 @@ def test_a_wrong_study_is_refused_before_any_work_or_slow_import(tmp_path):
     assert "pydantic" in imported
     assert not imported & {"torch", "pandas", "mlflow", "optuna", "distributed", "numba", "sklearn"}
     assert not list(tmp_path.iterdir())
+
+
+def test_the_manuals_study_is_valid_and_its_table_names_every_key(load):
+    page = (Path(__file__).parents[2] / "docs" / "studies.md").read_text(encoding="utf-8")
+    study = load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    assert study.space["mechanism.families.gp"] == 0
+    assert all(f"`{key}`" in page for key in type(study).model_fields.keys() - {"format"})
