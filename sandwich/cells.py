@@ -1,0 +1,122 @@
+"""E = e(X, τ): a state for each cell, from where its value stands among the training rows."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from sandwich.batch import Batch
+from sandwich.layers import Perceptron, soft_clip
+
+CELL_WIDTH = 12
+CELL_FACTS = 5
+_CODES = 256
+# The bits that each Walsh function reads. The first four channels alone tell 8 categories apart.
+_WALSH = (1, 2, 4, 7, 3, 5, 6, 8, 9, 10, 12, 15)
+_EXTREME = 0.01  # the share of training values at each end that cannot stretch a column's scale
+
+
+class Cells(NamedTuple):
+    """E. The training rows come first."""
+
+    states: Tensor  # (CELL_WIDTH, tasks, columns, rows), centred on the training rows
+    facts: Tensor  # (CELL_FACTS, tasks, columns, rows): score, rank, ties, missing, categorical
+    scores: Tensor  # (tasks, columns, rows): z-scores of the columns that have an order, else 0
+    row_shares: Tensor  # (tasks, 1, train rows): 1 ÷ the task's training rows; 0 in padding
+    column_shares: Tensor  # (tasks, columns): 1 ÷ the task's columns; 0 in padding
+
+    def mean(self, x: Tensor) -> Tensor:
+        """Of (..., tasks, any, rows), over the training rows."""
+        return (x[..., : self.row_shares.shape[2]] * self.row_shares).sum(-1)
+
+
+class CellEncoder(nn.Module):
+    """A fixed code for each number and category, with learned scales and a learned correction."""
+
+    codes: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        codes = torch.randn(CELL_WIDTH, _CODES, generator=torch.Generator().manual_seed(0)).sign()
+        codes[:, :16] = torch.tensor(
+            [[(-1) ** (code & bits).bit_count() for code in range(16)] for bits in _WALSH]
+        )
+        self.register_buffer("codes", codes)
+        # Smooth functions of a number start with the most weight.
+        smooth = torch.tensor([1, 1, 0.5, 0.5, 0.3, 0.3, 0.3, 0.3, 0.2, 0.2, 0.2, 0.2])
+        self.number_scales = nn.Parameter(smooth.view(-1, 1, 1, 1))
+        self.category_scales = nn.Parameter(torch.full((CELL_WIDTH, 1, 1, 1), 0.45))
+        self.correction = Perceptron(CELL_FACTS, CELL_WIDTH, CELL_WIDTH, gain=0.05)
+
+    def forward(self, batch: Batch) -> Cells:
+        x = torch.cat([batch.x_train.mT, batch.x_test.mT], 2)  # (tasks, columns, rows)
+        place = _locate(x, batch.x_train.shape[1])
+        present = x.isfinite().float()
+        categorical = batch.categorical[..., None].float()
+        number = present * (1 - categorical)
+
+        rank = place.rank * number
+        facts = torch.stack(
+            [
+                place.score * number,
+                rank * math.sqrt(3),
+                place.ties * present,
+                1 - present,
+                categorical.expand_as(x),
+            ]
+        )
+        turns = torch.arange(2, CELL_WIDTH - 1, device=x.device).view(-1, 1, 1, 1) * (math.pi / 2)
+        waves = torch.cos(turns * (rank + 1)) * (number * math.sqrt(2))
+        number_codes = torch.cat([facts[:2], waves[:1], 2 * facts[3:4], waves[1:]])
+        seen = categorical * facts[2].sign()
+        category_codes = self.codes[:, place.level % _CODES] * seen
+
+        states = self.correction(facts).float().addcmul(number_codes, self.number_scales)
+        states = states.addcmul(category_codes, self.category_scales)
+        rows, columns = (batch.y_train >= 0)[:, None], batch.columns
+        cells = Cells(
+            states=states,
+            facts=facts,
+            scores=place.score * (number + seen * place.two_valued),
+            row_shares=rows / rows.sum(2, keepdim=True),
+            column_shares=columns / columns.sum(1, keepdim=True),
+        )
+        return cells._replace(states=(states - cells.mean(states)[..., None]) * columns[..., None])
+
+
+class _Place(NamedTuple):
+    score: Tensor  # soft-clipped z-score; 0 where missing
+    rank: Tensor  # from -1 to 1, ties at their middle
+    ties: Tensor  # share of the training values that are equal
+    level: Tensor  # distinct training values that are lower
+    two_valued: Tensor  # (tasks, columns, 1)
+
+
+def _locate(x: Tensor, train_rows: int) -> _Place:
+    """Each cell among its column's training values. Whatever is not finite is missing."""
+    x = x.nan_to_num(math.inf, math.inf, math.inf).contiguous()
+    ordered = x[..., :train_rows].sort().values
+    known = ordered.isfinite()
+    count = known.sum(2, keepdim=True).clamp(min=1)
+    below = torch.searchsorted(ordered, x)
+    through = torch.searchsorted(ordered, x, right=True)
+    levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
+
+    extreme = (count * _EXTREME).long()
+    ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
+    low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
+    # A rare flag is all extremes. In float64, the squares of any float32 are finite.
+    low, high = low.where(low < high, least), high.where(low < high, most)
+    usual = ordered.double().clamp(low, high).where(known, 0)
+    mean = usual.sum(2, keepdim=True) / count
+    deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
+    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).float()
+    return _Place(
+        score=soft_clip(score, 3.5),
+        rank=(below + through) / count - 1,
+        ties=(through - below) / count,
+        level=levels.gather(2, below),
+        two_valued=(levels.gather(2, count - 1) < 2).float(),
+    )

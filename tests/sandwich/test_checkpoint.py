@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+import sandwich
+from dagzoo import ConfigError
+
+
+@pytest.fixture
+def path(trained, tmp_path):
+    sandwich.save_checkpoint(tmp_path / "model.safetensors", trained)
+    return tmp_path / "model.safetensors"
+
+
+def edit_header(path, **changes):
+    with safe_open(path, "pt") as file:
+        header = json.loads(file.metadata()["sandwich"])
+    tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
+    save_file(tensors, path, {"sandwich": json.dumps(header | changes)})
+
+
+def test_a_checkpoint_holds_the_model_and_what_made_it(trained, tasks, path):
+    model, recipe = sandwich.load_checkpoint(path)
+    assert (recipe.model, recipe.prior) == (trained.config, trained.prior)
+    assert (recipe.training, recipe.seed) == (trained.training, trained.seed)
+    np.testing.assert_array_equal(
+        *(sandwich.predict(each, tasks[:1]) for each in (model, trained.model))
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.unlink(), "Cannot read"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
+        (lambda path: torch.save({}, path), "not a safetensors file"),
+        (lambda path: save_file({"x": torch.ones(1)}, path), "not a sandwich checkpoint"),
+        (lambda path: edit_header(path, format=2), "format 2.*upgrade"),
+        (lambda path: edit_header(path, kind="training state"), "training state, not"),
+        (lambda path: edit_header(path, model={"rounds": 2}), "do not fit"),
+        (lambda path: edit_header(path, model={"width": 10**9}), "model.width"),
+        (lambda path: edit_header(path, model={"factory": "sys:exit"}), "if you trust it"),
+    ],
+)
+def test_a_wrong_file_is_refused_with_its_cause(path, spoil, message):
+    spoil(path)
+    with pytest.raises(ConfigError, match=message):
+        sandwich.load_checkpoint(path)
+
+
+def test_a_missing_folder_is_named(trained, tmp_path):
+    with pytest.raises(ConfigError, match=r"Cannot write.*nowhere"):
+        sandwich.save_checkpoint(tmp_path / "nowhere" / "model", trained)
+
+
+def test_settings_do_not_import_torch():
+    script = "import sys, sandwich; sandwich.Training(); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
