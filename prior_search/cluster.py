@@ -18,7 +18,7 @@ import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster, Nanny, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError, FutureCancelledError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
 from dagzoo.config import ConfigError

@@ -30,9 +30,10 @@ LOCK = ".lock"
 
 
 class Fingerprint(Block):
-    """Marks a folder as a study's, and says which episodes its scores are of."""
+    """Marks a folder as a study's, and says what its scores are of: study.yaml may be edited."""
 
     format: int = FORMAT
+    study: Study
     suite: str
     tables: dict[str, str]
 
@@ -42,7 +43,7 @@ class Busy(ConfigError):
 
 
 class StudyFolder:
-    """Nothing that is stored here names the folder's own place, so it can be moved or copied."""
+    """The files of one study, wherever they have been moved or copied."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
@@ -65,7 +66,9 @@ class StudyFolder:
             raise ConfigError(
                 f"{self.path} is not a study folder. `prior-search run STUDY --out DIR` makes one."
             )
-        return load_study(self.path, overrides)
+        study = load_study(self.path)
+        self.check(study)
+        return load_study(self.path, overrides) if overrides else study
 
     def read_trials(self) -> dict[int, Trial]:
         trials = [_read_json(Trial, path) for path in self.path.glob("trials/[0-9]*/trial.json")]
@@ -110,10 +113,10 @@ class StudyFolder:
 
     def check(self, study: Study) -> None:
         """Refuse a folder that holds something else, or the same study with other settings."""
-        if self.exists:
-            changes = list(_changes(_settings(self.read_study()), _settings(study), ""))
-            self._refuse(changes)
-        elif self.path.exists() and not self.fingerprint.is_file() and not _is_empty(self.path):
+        if self.fingerprint.is_file():
+            stored = _read_json(Fingerprint, self.fingerprint).study
+            self._refuse(list(_changes(_settings(stored), _settings(study), "")))
+        elif self.path.exists() and not _is_empty(self.path):
             raise ConfigError(
                 f"{self.path} exists and is not a study folder. Choose another with --out."
             )
@@ -135,7 +138,7 @@ class StudyFolder:
             raise ConfigError(
                 f"{self.path} holds trials that cannot be ranked with these changes:\n  "
                 + "\n  ".join(changes)
-                + f"\nStart a new study with --out, or carry on: prior-search run {self.path}"
+                + "\nUndo them to carry on, or start a new study in another folder with --out."
             )
 
     @contextmanager
@@ -159,10 +162,10 @@ class StudyFolder:
     def begin(self, study: Study, suite: Suite) -> None:
         """Make the folder this study's, or make sure that it is. Needs the lock."""
         self.check(study)
-        if self.fingerprint.is_file() and (self.exists or self.read_trials()):
+        if self.fingerprint.is_file():
             self.check_suite(suite)
         else:
-            fingerprint = Fingerprint(suite=suite.hash, tables=suite.table_hashes)
+            fingerprint = Fingerprint(study=study, suite=suite.hash, tables=suite.table_hashes)
             write_text(self.fingerprint, fingerprint.model_dump_json(indent=1))
         write_text(self.path / STUDY_FILE, to_yaml(study))
 

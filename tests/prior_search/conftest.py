@@ -25,7 +25,7 @@ def cli():
     return run
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def scheduler():
     """A real scheduler with one worker, in this process so that torch is imported only once."""
     from distributed import LocalCluster

@@ -198,6 +198,14 @@ def test_a_changed_study_is_refused_with_the_difference(folder):
     assert "objective.lambda_cal: was 0.5, is now 0.0" in str(refusal.value)
 
 
+def test_an_edit_of_the_folders_own_study_file_is_refused_too(copy):
+    path = copy / "study.yaml"
+    path.write_text(path.read_text().replace("lambda_cal: 0.5", "lambda_cal: 1"))
+    for command in (run_study, show_study, rerun_trial):
+        with pytest.raises(ConfigError, match=r"lambda_cal: was 0\.5, is now 1"):
+            command(copy)
+
+
 def test_a_second_driver_is_refused(folder):
     with StudyFolder(folder).locked(), pytest.raises(ConfigError, match="Another prior-search"):
         run_study("smoke", folder)
@@ -219,8 +227,8 @@ def test_a_newer_format_is_named(copy):
 
 
 def test_ui_serves_a_moved_folder_on_loopback_and_runs_none_of_its_code(cli, copy, mlflow_runs):
-    study = (copy / "study.yaml").read_text()
-    (copy / "study.yaml").write_text(study.replace("factory: null", "factory: mlflow:model"))
+    for path in (copy / "study.yaml", copy / "prior-search.json"):
+        path.write_text(re.sub(r'(factory"?): null', r'\1: "mlflow:model"', path.read_text()))
     (copy / "mlflow.py").write_text(f"open({str(copy / 'ran')!r}, 'w')")
     command = [sys.executable, "-P", "-m", "prior_search", "ui", ".", "--no-browser"]
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open

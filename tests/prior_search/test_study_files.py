@@ -51,8 +51,9 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
         return st.floats(entry.low, entry.high)
 
     @settings(max_examples=30, derandomize=True, deadline=None, database=None)
-    @given(st.fixed_dictionaries({p: values(p, e) for p, e in dimensions(study.space).items()}))
-    def check(point):
+    @given(st.data())
+    def check(data):
+        point = {path: data.draw(values(path, e)) for path, e in dimensions(study.space).items()}
         prior = study.prior_at(point)
         assert {path: value_at(prior, path) for path in point} == point
 
