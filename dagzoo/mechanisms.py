@@ -59,9 +59,10 @@ class Mechanisms:
         if order is None or order >= len(x):
             return self.evaluate(rng, family, x, width)
         columns = distinct(rng.key(), min(len(x), order * MAX_TERMS), len(x))
-        total = np.zeros((width, x.shape[1]), f32)
+        total, terms = np.zeros((width, x.shape[1]), f32), rng.child(5)
         for start in range(0, len(columns), order):
-            total += self.evaluate(rng, family, x[columns[start : start + order]], width)
+            inputs = x[columns[start : start + order]]
+            total += self.evaluate(terms.child(start), family, inputs, width)
         return total
 
     def evaluate(self, rng: Stream, family: str, x: Floats, width: int) -> Floats:

@@ -157,6 +157,14 @@ def test_interaction_order_one_has_no_interactions(key):
         assert np.allclose(y[:, 0] + y[:, 3], y[:, 1] + y[:, 2], atol=1e-4) == additive
 
 
+def test_each_term_of_a_sum_is_its_own_function():
+    mix, families = only("gp", "product", interaction_order=1), []
+    for key in range(0, 1000, 100):
+        y = mix.apply(Stream(key), np.float32([[1, 2], [2, 1]]), 8, families)
+        assert not np.allclose(y[:, 0], y[:, 1], atol=1e-4)  # as f(1) + f(2) and f(2) + f(1) are
+    assert "product" in families
+
+
 @KEYS
 def test_monotone_and_thresholded_mechanisms(key):
     x = X.copy()

@@ -132,6 +132,22 @@ def test_other_test_labels_change_neither_features_nor_training_rows():
     assert changed > 20
 
 
+def test_features_with_no_path_to_the_target_tell_nothing_of_the_test_labels():
+    prior = small(
+        layout={"nodes": 4, "edge_bias": -8, "max_depth": 1},
+        observation={"redundant_share": 0.2, "nuisance_share": 0.2, "rounded_share": 0.2},
+        task={"classes": 2, "imbalance": -1},
+    )
+    hits = []
+    for task in sample_tasks(prior, 300, 0):
+        record = task.metadata
+        if not any(record["parents"]) and record["target_node"] not in record["feature_nodes"]:
+            nearest = np.square(task.x_test[:, None] - task.x_train).sum(axis=2).argmin(axis=1)
+            hits += (task.y_train[nearest] == task.y_test).tolist()
+    assert len(hits) > 2000
+    assert np.mean(hits) == pytest.approx(0.5, abs=0.03)
+
+
 def test_label_noise_and_bayes_error_leave_the_features_alone():
     for before, after in pairs_of_tasks(task={"label_noise": 0.3, "bayes_error": 0.3}):
         assert arrays(before)[::2] == arrays(after)[::2]
