@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dagzoo.noise import distinct
-from dagzoo.prior import MAX_NODES, Prior
+from dagzoo.prior import Prior
 from dagzoo.shape import Shape
 from dagzoo.simd import Indices, derive, index_at, inlined, intp, kernel, log_uniform_at, uniform_at
 from dagzoo.streams import Stream
+
+# A node draws twice for itself and twice for each earlier node, which allows 256 nodes.
+DRAWS_PER_NODE = 512
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +47,7 @@ def _fill_dag(key: int, bias: float, max_depth: int, max_parents: int, out: Indi
     sources = np.empty(len(out), np.float64)
     shared = _cauchy_at(key, 0) + bias
     for j in range(len(out)):
-        base = (j + 1) * 4 * MAX_NODES
+        base = (j + 1) * DRAWS_PER_NODE
         sources[j], destination = _cauchy_at(key, base - 1), _cauchy_at(key, base - 2)
         depth = count = 0
         for i in range(j):

@@ -46,9 +46,8 @@ def uniform(key: int, rows: int, columns: int) -> Floats:
 def normal(key: int, rows: int, columns: int, scale: float) -> Floats:
     """Gaussian, by the Box-Muller transform."""
     size = rows * columns
-    half = (
-        (size + 15) // 16 * 8
-    )  # whole vectors: a scalar remainder costs more than the spare draws
+    # Whole vectors: a scalar remainder costs more than the spare draws.
+    half = (size + 15) // 16 * 8
     flat = np.empty(2 * half, np.float32)
     first, second = flat[:half], flat[half:]
     for i in range(flat.size):

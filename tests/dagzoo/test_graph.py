@@ -8,9 +8,10 @@ import pytest
 from scipy import special, stats
 
 from dagzoo import Prior, converters, nodes, sample_tasks
-from dagzoo.graph import categorical_share, sample_dag, sample_graph
+from dagzoo.graph import DRAWS_PER_NODE, categorical_share, sample_dag, sample_graph
 from dagzoo.noise import distinct, normal, uniform
 from dagzoo.primitives import lowest
+from dagzoo.prior import MAX_NODES
 from dagzoo.shape import sample_shape
 from dagzoo.streams import Stream
 
@@ -43,6 +44,10 @@ def test_limits_on_depth_and_parents_hold():
             assert depths[node] == max((depths[parent] + 1 for parent in own), default=0)
     assert max(max(depths) for _, depths in graphs) == 3
     assert max(len(own) for parents, _ in graphs for own in parents) == 2
+
+
+def test_no_two_nodes_of_the_largest_graph_share_a_draw():
+    assert 2 * MAX_NODES <= DRAWS_PER_NODE
 
 
 def test_more_bias_and_more_nodes_only_add_edges():
