@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
 from typing import Any, TypedDict
 
 import numpy as np
@@ -17,6 +16,7 @@ from dagzoo.sampling import sample_task, sample_tasks
 from dagzoo.task import Task
 
 IGNORED = -100  # the label that torch's cross-entropy skips
+ENDLESS = 2**32  # steps in an epoch of a stream without `steps`
 
 
 class Batch(TypedDict):
@@ -60,8 +60,9 @@ class TaskDataset(IterableDataset[Batch]):
     """Batches for `DataLoader(dataset, batch_size=None)`; no two workers or ranks share a task.
 
     The stream is the same at any number of workers. It is endless unless `steps` gives each rank's
-    number of batches, over which the curriculum then runs. `start` resumes at that step. The rank
-    comes from torch.distributed or, before that starts, from torchrun's RANK and WORLD_SIZE.
+    batches in an epoch; the curriculum then runs over the first epoch. `start` resumes at that
+    step, counted over all epochs. The rank comes from torch.distributed or, before that starts,
+    from torchrun's RANK and WORLD_SIZE.
     """
 
     def __init__(
@@ -72,15 +73,32 @@ class TaskDataset(IterableDataset[Batch]):
         steps: int | None = None,
         start: int = 0,
     ) -> None:
-        if batch_size < 1 or start < 0 or (steps is not None and steps < start):
+        if batch_size < 1 or start < 0 or (steps is not None and steps < 1):
             raise ConfigError(
-                f"batch_size ({batch_size}) must be at least 1, "
-                f"and start ({start}) from 0 to steps ({steps})."
+                f"batch_size ({batch_size}) and steps ({steps}) must be at least 1, "
+                f"and start ({start}) at least 0."
             )
         sample_task(prior, seed, 0)  # refuses a hopeless φ, and compiles once for every worker
         self.prior, self.batch_size, self.seed = prior, batch_size, seed
         self.steps, self.start = steps, start
         self._place = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        self._epoch = torch.zeros((), dtype=torch.int64, device="cpu")
+        self._epoch.share_memory_()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Give the next pass that epoch's tasks, in persistent workers too."""
+        if epoch < 0:
+            raise ConfigError(f"The epoch is {epoch}; it must be at least 0.")
+        self._epoch.fill_(epoch)
+
+    def __len__(self) -> int:
+        if self.steps is None:
+            raise TypeError("A TaskDataset without `steps` is endless, and has no length.")
+        return len(self._steps())
+
+    def _steps(self) -> range:
+        epoch, length = int(self._epoch), self.steps or ENDLESS
+        return range(max(self.start, epoch * length), (epoch + 1) * length)
 
     def _rank_and_ranks(self) -> tuple[int, int]:
         if distributed.is_available() and distributed.is_initialized():
@@ -95,8 +113,7 @@ class TaskDataset(IterableDataset[Batch]):
         rank, ranks = self._rank_and_ranks()
         worker = get_worker_info()
         first, stride = (worker.id, worker.num_workers) if worker else (0, 1)
-        steps = count(self.start) if self.steps is None else range(self.start, self.steps)
-        for step in islice(steps, first, None, stride):
+        for step in self._steps()[first::stride]:
             index = (step * ranks + rank) * self.batch_size
-            progress = step / self.steps if self.steps else 1.0
+            progress = min(1.0, step / self.steps) if self.steps else 1.0
             yield collate([*sample_tasks(self.prior, self.batch_size, self.seed, index, progress)])

@@ -1,5 +1,8 @@
 """Many tasks, made on all cores and written as Parquet or HDF5."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -46,6 +49,12 @@ def write_tasks(
     try:
         if path.exists() and (write is _write_hdf5 or path.is_file() or any(path.iterdir())):
             raise ConfigError(f"{path} already exists: remove it, or choose another name.")
+        # The finished folder takes an empty one's place: a shell would be left in the old one, and
+        # a mount point would refuse only after all the work.
+        if path == Path.cwd() or os.path.ismount(path):
+            raise ConfigError(
+                f"{path} is in use and cannot be replaced: write to {path / 'tasks'}."
+            )
         sample_task(prior, seed, 0)  # refuses a hopeless φ, and compiles once for every worker
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
@@ -54,6 +63,17 @@ def write_tasks(
                     on_progress(done)
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _end_with(parent: int) -> None:
+    """Without this, the workers of a killed process stay, and hold its output open."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _in_chunks(
@@ -65,7 +85,8 @@ def _in_chunks(
     size = min(most, max(32, count // 64))
     starts = range(0, count, size)
     workers = min(workers, len(starts))
-    with Parallel(workers, return_as="generator", batch_size=1) as parallel:
+    watched = {"initializer": _end_with, "initargs": (os.getpid(),)}
+    with Parallel(workers, "loky", return_as="generator", batch_size=1, **watched) as parallel:
         # Windows keep memory bounded when the disk is slower than the workers.
         for first in range(0, len(starts), 8 * workers):
             chunks = [range(s, min(s + size, count)) for s in starts[first : first + 8 * workers]]
@@ -118,10 +139,8 @@ def _padded(prior: Prior, count: int, seed: int, chunk: range) -> dict[str, NDAr
 def _write_hdf5(prior: Prior, count: int, seed: int, path: Path, workers: int) -> Iterator[int]:
     prior = _with_one_split(prior)
     rows = prior.task.train_rows[1] + prior.task.test_rows[1]
-    size, free = (
-        4 * count * rows * (prior.observation.features[1] + 1),
-        disk_usage(path.parent).free,
-    )
+    size = 4 * count * rows * (prior.observation.features[1] + 1)
+    free = disk_usage(path.parent).free
     if size > free:
         raise ConfigError(
             f"{count:,} tasks need {size / 1e9:,.1f} GB as HDF5, and {free / 1e9:,.1f} GB is free."

@@ -1,6 +1,8 @@
 """Tasks on their way out: Parquet, HDF5 and torch loaders."""
 
 import pickle
+import subprocess
+import sys
 from itertools import islice
 
 import h5py
@@ -80,6 +82,24 @@ def test_a_bad_request_is_refused_and_nothing_is_lost(tmp_path, name, count, mes
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_the_current_folder_is_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ConfigError, match="in use"):
+        write_tasks(PRIOR, 1, 0, ".")
+
+
+def test_a_killed_write_leaves_no_output_and_no_worker(tmp_path):
+    script = (
+        "import os, sys, dagzoo;"
+        "prior = dagzoo.Prior(layout={'nodes': 1}, task={'train_rows': 64, 'test_rows': 8});"
+        "dagzoo.write_tasks(prior, 2000, 0, sys.argv[1], 2, lambda _: os.kill(os.getpid(), 9))"
+    )
+    # The pipes close only when every worker has ended.
+    command = [sys.executable, "-c", script, tmp_path / "dump.h5"]
+    assert subprocess.run(command, capture_output=True, timeout=120).returncode == -9
+    assert not (tmp_path / "dump.h5").exists()
+
+
 def test_reading_names_a_wrong_folder_or_a_torn_file(tmp_path):
     with pytest.raises(ConfigError, match="not a folder of tasks"):
         next(read_tasks(tmp_path))
@@ -103,6 +123,26 @@ def test_ranks_and_workers_share_out_the_tasks(monkeypatch):
         seen += indices(dataset, workers=2)
         assert seen[-15:] == indices(dataset)
     assert sorted(seen) == list(range(30))
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_each_epoch_has_new_tasks_in_persistent_workers():
+    dataset = dagzoo.torch.TaskDataset(PRIOR, batch_size=2, steps=3, start=1)
+    loader = DataLoader(dataset, batch_size=None, num_workers=2, persistent_workers=True)
+    lengths, seen = [], []
+    for epoch in range(3):
+        dataset.set_epoch(epoch)
+        lengths.append(len(loader))
+        seen += [index for batch in loader for index in batch["index"].tolist()]
+    assert (lengths, seen) == ([2, 3, 3], list(range(2, 18)))
+
+
+def test_an_endless_stream_has_epochs_and_no_length():
+    dataset = dagzoo.torch.TaskDataset(PRIOR, batch_size=1)
+    dataset.set_epoch(1)
+    assert next(iter(dataset))["index"].tolist() == [2**32]
+    with pytest.raises(TypeError, match="endless"):
+        len(dataset)
 
 
 def test_a_spawned_worker_keeps_the_rank_of_its_process_group(monkeypatch):
