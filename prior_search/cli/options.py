@@ -1,7 +1,11 @@
 """Arguments and behaviour that several commands share."""
 
 import json
+import os
+import signal
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +14,9 @@ from typing import Annotated
 import typer
 
 from prior_search.loading import SHIPPED
+
+GRACE_SECONDS = 5
+INTERRUPTED = 130
 
 STUDY_HELP = f"A shipped study ({', '.join(SHIPPED)}), a YAML file or a study folder."
 
@@ -40,9 +47,34 @@ def print_json(data: object) -> None:
 
 @contextmanager
 def resumable(message: str) -> Iterator[None]:
-    """Answer Ctrl-C and SIGTERM with what was kept."""
+    """Answer Ctrl-C and SIGTERM with what was kept, and end soon whatever was running.
+
+    A library may swallow the interrupt, or hang as it closes. The work is safe from a kill at any
+    moment, so after a few seconds the process just ends.
+    """
+    interrupted = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        if not interrupted.is_set():
+            interrupted.set()
+            sys.unraisablehook = lambda _: None  # else one that lands in a finaliser is printed
+            os.write(2, f"\nStopping. {message}\n".encode())  # print is not safe in a handler
+        raise KeyboardInterrupt
+
+    def insist() -> None:
+        interrupted.wait()
+        time.sleep(GRACE_SECONDS)
+        if os.isatty(2):
+            os.write(2, b"\x1b[?25h\n")  # the progress bar hid the cursor
+        os._exit(INTERRUPTED)
+
+    threading.Thread(target=insist, daemon=True).start()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     try:
         yield
-    except KeyboardInterrupt:
-        print(f"\nStopped. {message}", file=sys.stderr)
-        raise typer.Exit(130) from None
+    except BaseException:
+        # An interrupt can surface as any error, such as a failed import.
+        if interrupted.is_set():
+            raise typer.Exit(INTERRUPTED) from None
+        raise

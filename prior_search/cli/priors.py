@@ -68,7 +68,10 @@ def generate(
 ) -> None:
     """Write tasks to a Parquet folder, or to a file that ends in .h5."""
     chosen, path = load_prior(prior), out.expanduser()
-    with options.resumable("Nothing was written."), share_shown(plain_console(stderr=True)) as show:
+    with (
+        options.resumable("No tasks were written."),
+        share_shown(plain_console(stderr=True)) as show,
+    ):
         dagzoo.write_tasks(
             chosen,
             count,
