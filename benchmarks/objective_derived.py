@@ -1,6 +1,6 @@
 """Does validation J predict test J better with derived tasks than without?
 
-    python benchmarks/objective_derived.py [--priors 16] [--train-cells N] [--suite-cells N]
+    python benchmarks/objective_derived.py [--priors 14] [--train-cells N] [--suite-cells N]
 
 Priors are drawn at random and trained on two seeds. The same models are scored on two validation
 suites of equal size, with and without derived tasks, and on the test suite, which has none.
@@ -85,8 +85,8 @@ def spearman(j):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--priors", type=int, default=16)
-    parser.add_argument("--train-cells", type=int, default=800_000)
+    parser.add_argument("--priors", type=int, default=14)
+    parser.add_argument("--train-cells", type=int, default=1_000_000)
     parser.add_argument("--suite-cells", type=int, default=800_000)
     with threadpool_limits(1):
         j = measure(**vars(parser.parse_args()))
