@@ -12,6 +12,7 @@ from sandwich.layers import Perceptron, soft_clip
 
 CELL_WIDTH = 12
 CELL_FACTS = 5
+SCORES = 2
 _CODES = 256
 # The bits that each Walsh function reads. The first four channels alone tell 8 categories apart.
 _WALSH = (1, 2, 4, 7, 3, 5, 6, 8, 9, 10, 12, 15)
@@ -23,7 +24,7 @@ class Cells(NamedTuple):
 
     states: Tensor  # (CELL_WIDTH, tasks, columns, rows), centred on the training rows
     facts: Tensor  # (CELL_FACTS, tasks, columns, rows): score, rank, ties, missing, categorical
-    scores: Tensor  # (tasks, columns, rows): z-scores of the columns that have an order, else 0
+    scores: Tensor  # (SCORES, tasks, columns, rows): z and |z|, or a category's first codes
     row_shares: Tensor  # (tasks, 1, train rows): 1 ÷ the task's training rows; 0 in padding
     column_shares: Tensor  # (tasks, columns): 1 ÷ the task's columns; 0 in padding
 
@@ -67,23 +68,35 @@ class CellEncoder(nn.Module):
                 categorical.expand_as(x),
             ]
         )
-        turns = torch.arange(2, CELL_WIDTH - 1, device=x.device).view(-1, 1, 1, 1) * (math.pi / 2)
-        waves = torch.cos(turns * (rank + 1)) * (number * math.sqrt(2))
-        number_codes = torch.cat([facts[:2], waves[:1], 2 * facts[3:4], waves[1:]])
         seen = categorical * facts[2].sign()
-        category_codes = self.codes[:, place.level % _CODES] * seen
-
-        states = self.correction(facts).float().addcmul(number_codes, self.number_scales)
+        states = self.correction(facts).float()
+        states = states.addcmul(_number_codes(facts, rank, number), self.number_scales)
+        category_codes = self._category_codes(place.level, seen, batch.x_train.shape[1])
         states = states.addcmul(category_codes, self.category_scales)
+        # The second score of a normal column has about zero mean and unit variance, too.
+        number_scores = torch.stack([facts[0], (facts[0].abs() - 0.8) * 1.6 * number])
         rows, columns = (batch.y_train >= 0)[:, None], batch.columns
         cells = Cells(
             states=states,
             facts=facts,
-            scores=place.score * (number + seen * place.two_valued),
+            scores=number_scores + category_codes[:SCORES],
             row_shares=rows / rows.sum(2, keepdim=True),
             column_shares=columns / columns.sum(1, keepdim=True),
         )
         return cells._replace(states=(states - cells.mean(states)[..., None]) * columns[..., None])
+
+    def _category_codes(self, levels: Tensor, seen: Tensor, train_rows: int) -> Tensor:
+        """Centred, so that the 0 of an unseen or missing category leans towards no other."""
+        codes = self.codes[:, levels % _CODES].mul_(seen)
+        count = seen[..., :train_rows].sum(2, keepdim=True).clamp(min=1)
+        return codes.addcmul_(codes[..., :train_rows].sum(3, keepdim=True) / count, seen, value=-1)
+
+
+def _number_codes(facts: Tensor, rank: Tensor, number: Tensor) -> Tensor:
+    """Score, rank, ever faster waves in the rank and, among the first four, the missing flag."""
+    turns = torch.arange(2, CELL_WIDTH - 1, device=rank.device).view(-1, 1, 1, 1) * (math.pi / 2)
+    waves = (turns * (rank + 1)).cos_().mul_(number * math.sqrt(2))
+    return torch.cat([facts[:2], waves[:1], 2 * facts[3:4], waves[1:]])
 
 
 class _Place(NamedTuple):
@@ -91,7 +104,6 @@ class _Place(NamedTuple):
     rank: Tensor  # from -1 to 1, ties at their middle
     ties: Tensor  # share of the training values that are equal
     level: Tensor  # distinct training values that are lower
-    two_valued: Tensor  # (tasks, columns, 1)
 
 
 def _locate(x: Tensor, train_rows: int) -> _Place:
@@ -118,5 +130,4 @@ def _locate(x: Tensor, train_rows: int) -> _Place:
         rank=(below + through) / count - 1,
         ties=(through - below) / count,
         level=levels.gather(2, below),
-        two_valued=(levels.gather(2, count - 1) < 2).float(),
     )

@@ -41,8 +41,8 @@ class Training(Block):
     cells: int = Field(
         2_500_000, ge=1, le=10**13, description="The budget: table cells (rows × columns)."
     )
-    batch_tasks: int = Field(16, ge=1, le=1024, description="Tasks in a step.")
-    learning_rate: float = Field(0.015, gt=0, le=10, description="Peak learning rate.")
+    batch_tasks: int = Field(24, ge=1, le=1024, description="Tasks in a step.")
+    learning_rate: float = Field(0.02, gt=0, le=10, description="Peak learning rate.")
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="`auto` is CUDA where there is a GPU, else the CPU."
     )

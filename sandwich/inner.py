@@ -14,9 +14,12 @@ from sandwich.network import Sandwich
 
 
 def build_model(config: ModelConfig, seed: int = 0) -> nn.Module:
-    """An untrained model on the CPU. The caller's random state is left as it was."""
+    """An untrained model on the CPU. The caller's random state is left as it was.
+
+    A sandwich starts from the same weights whatever the seed: that noise says nothing about φ.
+    """
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed if config.factory else 0)
         if config.factory is None:
             return Sandwich(config)
         try:

@@ -30,8 +30,8 @@ def predict(
         for members in group(tasks, BATCH_TASKS, BATCH_CELLS):
             batch = Batch.of([tasks[member] for member in members], device)
             _, train_rows, columns = batch.x_train.shape
-            # Each chunk reads the training rows again, so it is no smaller than they are.
-            rows = max(train_rows, CHUNK_CELLS // (columns + batch.classes.shape[1]))
+            # Each chunk reads the training rows again, so it must not be much smaller.
+            rows = max(train_rows // 2 + 1, CHUNK_CELLS // (columns + batch.classes.shape[1]))
             chunks = (replace(batch, x_test=x_test) for x_test in batch.x_test.split(rows, 1))
             logits = torch.cat([class_logits(model(chunk), chunk) for chunk in chunks], 1)
             for member, padded in zip(members, logits.softmax(2).cpu().numpy(), strict=True):

@@ -1,5 +1,8 @@
 """The batches of a training run: the same ones whichever process generates them."""
 
+import multiprocessing
+import os
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,9 +16,11 @@ from dagzoo import Prior, PriorError, Task
 from sandwich.config import Training
 from sandwich.grouping import group
 
-# A larger pool gives batches with less padding, but a coarser curriculum and more memory.
+# A larger pool gives batches with less padding, but takes more memory.
 POOL_BATCHES = 16
 POOL_CELLS = 5_000_000
+# A pool's tasks are shuffled, so a curriculum has no more stages than there are pools.
+CURRICULUM_STAGES = 12
 
 
 class Position(NamedTuple):
@@ -48,12 +53,14 @@ class _Generator(Dataset[list[Lesson] | PriorError]):
     def plan(self, start: Position) -> Iterator[_Pool]:
         """Pools until the budget is spent; shapes are known without generating."""
         batch_tasks, budget = self.training.batch_tasks, self.training.cells
+        staged = self.prior.curriculum != Prior().curriculum
+        most = min(POOL_CELLS, budget / CURRICULUM_STAGES) if staged else POOL_CELLS
         while start.cells < budget:
             sizes: list[int] = []
             total = 0
             while start.cells + total < budget and (
                 len(sizes) % batch_tasks
-                or (len(sizes) < POOL_BATCHES * batch_tasks and total < POOL_CELLS)
+                or (len(sizes) < POOL_BATCHES * batch_tasks and total < most)
             ):
                 train_rows, test_rows, columns = dagzoo.task_shape(
                     self.prior, self.seed, start.task + len(sizes), start.cells / budget
@@ -88,6 +95,17 @@ def _unchanged(pool: object) -> object:
     return pool
 
 
+def _end_with_parent(_: int) -> None:
+    """Else a generator with a pool to hand over waits for ever on a trainer that was killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def lessons(
     prior: Prior, training: Training, seed: int, start: Position, generators: int
 ) -> Iterator[Lesson]:
@@ -99,6 +117,7 @@ def lessons(
         sampler=generator.plan(start),
         num_workers=generators,
         collate_fn=_unchanged,
+        worker_init_fn=_end_with_parent,
         generator=torch.Generator(),  # else the loader draws from the global state
     )
     for pool in pools:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sandwich.batch import Batch
-from sandwich.cells import CELL_WIDTH, Cells
+from sandwich.cells import CELL_WIDTH, SCORES, Cells
 from sandwich.layers import Dense, soft_clip
 
 KEY_WIDTH = 8
@@ -66,13 +66,14 @@ class RowSummariser(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.project = Dense(CELL_WIDTH + len(_RIDGES), KEY_WIDTH + POINT_WIDTH, gain=0.02)
-        # Keys and points start as the cell's first channels, the last of each whitened.
+        self.project = Dense(CELL_WIDTH + len(_RIDGES) * SCORES, KEY_WIDTH + POINT_WIDTH, gain=0.02)
+        # Keys and points start as the cell's first channels; the last ones add whitened scores.
         with torch.no_grad():
             keys, points = self.project.weight.split([KEY_WIDTH, POINT_WIDTH])
-            for weight, whitened in ((keys, 1.0), (points, 0.5)):
-                weight.diagonal().add_(1)
-                weight[-1, CELL_WIDTH] += whitened
+            keys.diagonal().add_(1)
+            points.diagonal().add_(1)
+            keys[-SCORES:, CELL_WIDTH:].diagonal().add_(1)
+            points[-1, CELL_WIDTH] += 0.5
 
     def forward(self, cells: Cells, labels: Labels) -> RowSummaries:
         states = self.project(torch.cat([cells.states, _whiten(cells, labels)]))
@@ -94,7 +95,14 @@ class ColumnSummariser(nn.Module):
 
     def forward(self, cells: Cells) -> ColumnSummaries:
         score, _, ties, missing, categorical = cells.facts
-        moments = [score, score.square(), score.pow(3), cells.scores.square(), ties, ties.square()]
+        moments = [
+            score,
+            score.square(),
+            score.pow(3),
+            cells.scores[0] * cells.scores[1],
+            ties,
+            ties.square(),
+        ]
         means = cells.mean(torch.stack([*moments, missing, categorical])).abs()
         # Inverse roots stay in range for tables far larger than any in training.
         sizes = [3 * cells.column_shares.sqrt(), (USUAL_ROWS * cells.row_shares[..., 0]).sqrt() - 1]
@@ -108,12 +116,12 @@ def by_task(x: Tensor) -> Tensor:
 
 
 def _whiten(cells: Cells, labels: Labels) -> Tensor:
-    """(ridges, tasks, columns, rows): scores with their correlation within classes taken out.
+    """(ridges × SCORES, tasks, columns, rows): scores less their correlation within classes.
 
     Of all whitenings, the symmetric one alone does not depend on the order of the columns.
     """
     with torch.autocast(cells.scores.device.type, enabled=False):
-        scores = cells.scores - cells.mean(cells.scores)[..., None]
+        scores = by_task(cells.scores - cells.mean(cells.scores)[..., None])
         train = scores[..., : labels.rows.shape[2]] * labels.rows
         members = labels.one_hot / labels.one_hot.sum(2, keepdim=True).clamp(min=1)
         within = train - train @ members.mT @ labels.one_hot
@@ -121,4 +129,5 @@ def _whiten(cells: Cells, labels: Labels) -> Tensor:
         crowding = (cells.column_shares > 0).sum(1)[:, None, None] / labels.size
         ridges = scores.new_tensor(_RIDGES).view(-1, 1, 1, 1) * crowding.clamp(min=0.01)
         whitening = (axes * (variances[:, None] + ridges).rsqrt()) @ axes.mT
-        return soft_clip(whitening.float() @ scores, 5.0)
+        whitened = soft_clip(whitening.float() @ scores, 5.0)
+    return torch.unflatten(whitened, 2, (SCORES, -1)).transpose(1, 2).flatten(0, 1)

@@ -23,7 +23,7 @@ from sandwich.run_state import RunState
 from sandwich.stream import lessons
 
 WARMUP_STEPS = 5
-DECAY_SHARE = 0.6
+DECAY_SHARE = 0.8
 SAVE_SECONDS = 30.0
 # A step on more cells than this is taken in parts, so that memory does not grow with the batch.
 PASS_CELLS = {"cpu": 200_000, "cuda": 2_000_000}

@@ -66,8 +66,7 @@ def test_the_budget_is_spent_to_within_a_batch(trained):
     assert min(trained.generate_seconds, trained.train_seconds) > 0
 
 
-def test_no_task_comes_twice_and_the_curriculum_follows_the_budget(monkeypatch):
-    monkeypatch.setattr(stream, "POOL_BATCHES", 2)
+def test_no_task_comes_twice_and_the_curriculum_follows_the_budget():
     prior = dagzoo.Prior.model_validate(
         {
             "task": {"train_rows": [48, 64], "test_rows": 16, "classes": 2},
@@ -104,13 +103,14 @@ def wait(step):
         pathlib.Path({str(tmp_path / "ready")!r}).touch()
         time.sleep(100)
 sandwich.train(dagzoo.Prior.model_validate_json({small_prior.model_dump_json()!r}),
-               sandwich.ModelConfig(), sandwich.{SHORT!r}, 0, on_step=wait,
+               sandwich.ModelConfig(), sandwich.{SHORT!r}, 0, on_step=wait, generators=1,
                state_path={str(state)!r})
 """
-    with subprocess.Popen([sys.executable, "-c", script]) as process:
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
         while process.poll() is None and not (tmp_path / "ready").exists():
             time.sleep(0.05)
         process.kill()
+        process.communicate(timeout=60)  # the pipe ends only when the generator has gone too
     with pytest.raises(dagzoo.ConfigError, match="unfinished run with another seed"):
         sandwich.train(small_prior, ModelConfig(), SHORT, 1, state_path=state)
     later = []

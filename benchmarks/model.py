@@ -1,0 +1,118 @@
+"""The sandwich's log loss for CPU time, beside a random forest and a small TabICLv2.
+
+    python benchmarks/model.py {race,budgets,priors} [--peer]
+
+race     doubles the budget until the validation log loss is at or below the forest's
+budgets  trains for about 10, 100, 600 and 1,000 s, and scores both sets of tables
+priors   compares the untrained model and three priors, over several seeds
+
+--peer runs the TabICLv2 instead, on the same tasks; it needs tabicl 2.2 on PYTHONPATH.
+Times are CPU seconds on one thread, and include generating the tasks.
+"""
+
+import argparse
+import time
+from functools import cache, partial
+from pathlib import Path
+from statistics import fmean, stdev
+
+from threadpoolctl import threadpool_limits
+from torch import nn
+
+import objectives
+import sandwich
+from dagzoo import Prior
+
+SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
+GOOD = Prior.from_yaml(Path(__file__).with_name("model_prior.yaml"))
+REFERENCE = Prior.model_validate(SIZES)
+BAD = Prior.model_validate(
+    {
+        "task": SIZES["task"] | {"label_noise": 0.3},
+        "observation": SIZES["observation"] | {"categorical_share": 0},
+    }
+)
+SPLITS = 5
+SEEDS = 8
+
+
+class Contender:
+    """A model, with its best settings on the validation tables and its cells a CPU second."""
+
+    def __init__(self, peer: bool) -> None:
+        self.model = sandwich.ModelConfig(factory="model_peer:SmallTabICL" if peer else None)
+        self.settings = {"batch_tasks": 4, "learning_rate": 0.01} if peer else {}
+        self.speed = 120_000 if peer else 320_000
+        self.train(GOOD, 0.2, seed=0)  # loads the kernels, so that no figure includes that
+
+    def train(self, prior: Prior, seconds: float, seed: int) -> tuple[nn.Module, float]:
+        cells = round(seconds * self.speed)
+        training = sandwich.Training(cells=cells, device="cpu", **self.settings)
+        start = time.process_time()
+        model = sandwich.train(prior, self.model, training, seed).model
+        return model, time.process_time() - start
+
+
+@cache
+def episodes(role: str, rows: int) -> tuple[objectives.Episode, ...]:
+    return objectives.benchmark_episodes(role, context_rows=rows, splits=SPLITS)
+
+
+@cache
+def forest(role: str, rows: int = 128) -> float:
+    scores = objectives.score_baselines(episodes(role, rows))
+    return objectives.mean_log_loss(scores[scores.baseline == "forest"])
+
+
+def log_loss(model: nn.Module, role: str = "validation", rows: int = 128) -> float:
+    scores = objectives.score(partial(sandwich.predict, model), episodes(role, rows))
+    return objectives.mean_log_loss(scores)
+
+
+def race(contender: Contender, seeds: int) -> None:
+    print(f"forest {forest('validation'):.4f}")
+    for doublings in range(13):
+        runs = [contender.train(GOOD, 2**doublings / 4, seed) for seed in range(seeds)]
+        loss = fmean(log_loss(model) for model, _ in runs)
+        print(f"{fmean(seconds for _, seconds in runs):7.1f} s: {loss:.4f}", flush=True)
+        if loss <= forest("validation"):
+            return
+
+
+def budgets(contender: Contender, nominal: list[float]) -> None:
+    for budget in nominal:
+        model, seconds = contender.train(GOOD, budget, seed=0)
+        for rows in (128, 32, 1024):
+            for role in ("validation", "test"):
+                loss, base = log_loss(model, role, rows), forest(role, rows)
+                scores = f"{loss:.4f}, forest {base:.4f}, ratio {loss / base:.3f}"
+                print(f"{seconds:7.1f} s, {rows:4} rows, {role}: {scores}", flush=True)
+
+
+def priors(contender: Contender) -> None:
+    print(f"untrained: {log_loss(sandwich.build_model(contender.model)):.4f}")
+    for name, prior in {"good": GOOD, "reference": REFERENCE, "bad": BAD}.items():
+        losses = [log_loss(contender.train(prior, 10, seed)[0]) for seed in range(SEEDS)]
+        print(f"{name}: {fmean(losses):.4f}, seeds' deviation {stdev(losses):.4f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=["race", "budgets", "priors"])
+    parser.add_argument("--peer", action="store_true")
+    parser.add_argument("--seconds", type=float, nargs="+", default=[10, 100, 600, 1000])
+    arguments = parser.parse_args()
+    with threadpool_limits(1):
+        contender = Contender(arguments.peer)
+        if arguments.part == "race":
+            race(contender, seeds=1 if arguments.peer else 3)
+        elif arguments.part == "budgets":
+            budgets(contender, arguments.seconds)
+        else:
+            priors(contender)
+
+
+if __name__ == "__main__":
+    main()
