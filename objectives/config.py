@@ -130,7 +130,7 @@ class SuiteConfig(Block):
         100, ge=1, le=2_000, description="An episode of a wider table takes this many at random."
     )
     derived: float = Field(
-        0.5,
+        0.0,
         ge=0,
         le=1,
         description="The share of shipped validation episodes that predict another column.",

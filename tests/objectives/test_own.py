@@ -243,7 +243,7 @@ def test_a_long_and_wide_table_is_sampled_and_says_so(build, patients, monkeypat
 
 def test_the_smallest_table_gives_every_family(build):
     frame = marked(60).assign(outcome=["a"] * 55 + ["b"] * 4 + ["c"])
-    suite = build(frame, suite={"families": None, "cells": 1_500_000})
+    suite = build(frame, suite={"families": None, "cells": 1_500_000, "derived": 1})
     assert [len(piece) for piece in suite.pieces("validation")] == [15] * 8  # not the 41 that fit
     assert not any(episode.derived for episode in suite.validation)
     assert score_baselines(suite.pieces("test")[4][:2])[["skill", "roc_auc"]].notna().all(axis=None)

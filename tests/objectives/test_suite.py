@@ -60,8 +60,14 @@ def test_both_roles_have_every_family_from_disjoint_tables(suite):
         cells = sum(e.task.x_train.size + e.task.x_test.size for e in getattr(suite, role))
         assert cells == pytest.approx(1_500_000, rel=0.05)
     assert not {e.table for e in suite.validation} & {e.table for e in suite.test}
+    assert not any(episode.derived for episode in suite.validation + suite.test)
+
+
+def test_derived_tasks_take_their_share_of_validation_and_none_of_test():
+    suite = build_suite(SuiteConfig(families=["many_class", "missing"], cells=200_000, derived=0.5))
+    assert 0.35 < np.mean([episode.derived for episode in suite.validation]) <= 0.55
     assert not any(episode.derived for episode in suite.test)
-    assert 0.35 < np.mean([episode.derived for episode in suite.validation]) < 0.5
+    assert min(episode.task.y_train.max() + 1 for episode in suite.pieces("validation")[0]) >= 5
 
 
 def test_every_episode_is_a_valid_task(suite):
@@ -93,7 +99,7 @@ def test_every_synthetic_problem_can_be_learnt(suite):
 def test_the_hash_follows_the_content():
     suite = build_suite(SuiteConfig(**TINY))
     assert pickle.loads(pickle.dumps(suite)).hash == build_suite(SuiteConfig(**TINY)).hash
-    changes = [{"seed": 1}, {"derived": 0}, {"test_rows": 33}, {"cells": 10_000}]
+    changes = [{"seed": 1}, {"derived": 1}, {"test_rows": 33}, {"cells": 10_000}]
     hashes = {build_suite(SuiteConfig(**TINY | change)).hash for change in changes}
     assert len(hashes | {suite.hash}) == 5
 
