@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from dagzoo import Task
 from objectives.config import Role, TableError
+from objectives.metrics import mean_by
 from objectives.shipped import shipped_tables
 from objectives.table import Floats, Indices, Table, digest
 
@@ -66,7 +67,8 @@ def split(table: Table, rows: Rows, rng: Generator, tilt: Floats | float = 0.0) 
     """
     rows, y = rows.within(table), table.y
     for _ in range(ATTEMPTS):
-        train, test = _pools(table, rng)
+        # The more of the table an episode takes, the more of the tilt must come from the pools.
+        train, test = _pools(table, rng, np.full(len(y), tilt) * sum(rows) / len(y))
         train = draw(train, y, rows.context, (rng.gumbel(size=len(y)) - tilt)[train])
         # No predictor can name a class that its context never showed.
         test = test[~np.isin(test, train) & np.isin(y[test], y[train])]
@@ -86,14 +88,16 @@ def split(table: Table, rows: Rows, rng: Generator, tilt: Floats | float = 0.0) 
     )
 
 
-def _pools(table: Table, rng: Generator) -> tuple[Indices, Indices]:
+def _pools(table: Table, rng: Generator, tilt: Floats) -> tuple[Indices, Indices]:
     """The rows that may serve as context, and those that may be predicted."""
     everything = np.arange(len(table.y))
     if table.times is not None:
         later = table.times > np.quantile(table.times, rng.uniform(0.4, 0.8), method="lower")
     elif table.groups is not None:
-        groups = rng.permutation(np.unique(table.groups))
-        later = np.isin(table.groups, groups[2 * len(groups) // 3 :])
+        group = np.unique(table.groups, return_inverse=True)[1]
+        lean = mean_by(group, tilt)
+        ranked = np.argsort(lean - rng.gumbel(size=len(lean)))
+        later = np.isin(group, ranked[2 * len(ranked) // 3 :])
     else:
         order = rng.permutation(everything)
         _, first, counts = np.unique(table.y[order], return_index=True, return_counts=True)

@@ -215,3 +215,9 @@ def test_importing_the_package_is_light_and_every_public_name_exists():
     code = "import sys, objectives; print({'pandas', 'sklearn', 'duckdb'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert all(callable(getattr(objectives, name)) for name in objectives.__all__)
+
+
+def test_a_small_table_of_groups_is_still_shifted():
+    table, rng = replace(numbered(120), groups=np.arange(120) // 2), np.random.default_rng(0)
+    tasks = [split(table, Rows(128, 128), rng, tilt=table.x[:, 0] / 30 - 2) for _ in range(10)]
+    assert np.mean([t.x_test[:, 0].mean() - t.x_train[:, 0].mean() for t in tasks]) > 25
