@@ -25,22 +25,31 @@ ALSO_MISSING = {"none", "missing", "-", "--", "–", "—", "."}
 KEYWORDS = {"true", "false", "yes", "no"}
 
 _BARE = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
+_UNIT = r"[^\W\d]{1,8}(?:(?<=m)[23])?"
 _NUMBER = {
     mark: re.compile(
-        rf"""(?P<sign>[-+(]?)\ ?(?P<currency>[$€£¥₹]?)\ ?(?P<inner>-?)
+        rf"""(?P<sign>[-+(]?)\ ?(?P<currency>[a-z]{{0,2}}\$|[€£¥₹]|chf|eur|gbp|usd|)\ ?(?P<inner>-?)
         (?P<whole>[1-9]\d{{0,2}}(?:[{other}\ '’]\d{{2,3}})*[{other}\ '’]\d{{3}}|\d*)
         (?:[{mark}](?P<part>\d*))?(?P<power>e[-+]?\d+)?
-        \ ?(?P<unit>[$€£¥₹%]|°?[^\W\d]{{1,5}}(?:/[^\W\d]{{1,3}})?|)(?P<end>[-)]?)""",
+        \ ?(?P<unit>[$€£¥₹%]|°?{_UNIT}(?:/{_UNIT})?|)(?P<end>[-)]?)""",
         re.VERBOSE,
     )
     for mark, other in (".,", ",.")
 }
-_TIME = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+# A decimal with any dressing, a bound, or a count of something: a measurement, never a name.
+MEASUREMENT = re.compile(
+    r"(?:\D*\W)?\d+(?:[ ',.]\d{3})*[.,]\d+(?: ?[^\d.,\s]\S*)?|[<>≤≥~]=? ?\d+|\d+(?: \D\S*)?"
+)
+_TIME = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?")
+_MONTH = (
+    r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
+    r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?"
+)
+_WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? |(?:mon|tue|wed|thu|fri|sat|sun),? )?"
 _CLOCK = r"(?:,?[ t]\d{1,2}:\d\d.*)?"
 _PLAIN_DATE = re.compile(
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}"
-    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH} \d\d?,? \d{{4}}){_CLOCK}",
+    rf"{_WEEKDAY}(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}"
+    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH} (?:\d\d?,? )?\d{{4}}){_CLOCK}",
     re.IGNORECASE,
 )
 _EITHER_DATE = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d\d|\d{{4}}){_CLOCK}", re.IGNORECASE)
@@ -48,7 +57,12 @@ _EITHER_DATE = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d\d|\d{{4}}){_CLOCK}", r
 
 def fold(name: Any) -> str:
     """A name without its letter case and stray spaces."""
-    return _tidy(str(name)).casefold()
+    return _tidy(spelt(name)).casefold()
+
+
+def spelt(cell: Any) -> str:
+    """A cell as a spreadsheet shows it: a workbook keeps 2024 as 2024.0."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def _tidy(text: str) -> str:
@@ -77,7 +91,8 @@ def number(cell: Cell, mark: str) -> tuple[float, str] | None:
     if text.lstrip("+-") in ("inf", "infinity"):
         return np.inf, ""
     if found := _TIME.fullmatch(text):  # in days, as spreadsheets keep it
-        return (int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3] or 0)) / 86_400, ""
+        hour = int(found[1]) % 12 + 12 * (found[4] == "p") if found[4] else int(found[1])
+        return (hour * 3600 + int(found[2]) * 60 + float(found[3] or 0)) / 86_400, ""
     found = _NUMBER[mark].fullmatch(text)
     if not found or not (found["whole"] or found["part"]):
         return None
@@ -87,6 +102,8 @@ def number(cell: Cell, mark: str) -> tuple[float, str] | None:
     value = float(
         f"{re.sub(r'[^0-9]', '', found['whole'])}.{found['part'] or 0}{found['power'] or ''}"
     )
+    if found["unit"] == "%":  # as spreadsheets keep it
+        value /= 100
     return -value if sign in ("-", "()") else value, found["currency"] + found["unit"]
 
 
@@ -101,7 +118,7 @@ def is_date(cell: Cell, date_format: str | None = None) -> bool:
 
 def days(cells: Sequence[Cell], date_format: str | None) -> Floats:
     """Dates as the day numbers of spreadsheets; NaN where a cell is no date."""
-    texts = pd.Series([str(cell).removesuffix(".0") for cell in cells], dtype=object)
+    texts = pd.Series(list(map(spelt, cells)), dtype=object)
     options = {"errors": "coerce", "utc": True}
     either = {at: found for at, text in texts.items() if (found := _EITHER_DATE.fullmatch(text))}
     plain = texts[[at not in either and is_date(cell) for at, cell in enumerate(cells)]]
@@ -125,6 +142,7 @@ def _day_first(dates: list[re.Match[str]]) -> bool:
     if day_first == any(int(found[3]) > 12 for found in dates):
         raise TableError(
             f"dates such as {dates[0][0]!r} could have the day or the month first. Write them as "
-            "2024-01-31, or give the table a format in the study file: `date_format: '%d/%m/%Y'`."
+            "2024-01-31, or give the table a format in the study file: `date_format: '%d/%m/%Y'`. "
+            "If they are not dates, give the column the type cat."
         )
     return day_first

@@ -9,13 +9,28 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from objectives.cells import ALSO_MISSING, MISSING, Cell, clean, days, fold, is_date, number
+from objectives.cells import (
+    ALSO_MISSING,
+    MEASUREMENT,
+    MISSING,
+    Cell,
+    clean,
+    days,
+    fold,
+    is_date,
+    number,
+    spelt,
+)
 from objectives.config import TableError, TableSource
 from objectives.table import Floats, Indices
 
 MAX_CLASSES = 50
 FEW = 20  # distinct values that still look like categories
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index)$|^id[\W_]|^$|^unnamed: \d+$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index)?$|^unnamed: \d+$)|[a-z]I[dD]$")
+_WAY_OUT = (
+    "Correct it or, in the study file, list it under the table's `missing` or give the column the "
+    "type cat or drop."
+)
 
 
 @dataclass(frozen=True)
@@ -93,20 +108,24 @@ class Column:
             return Feature("constant" if self.values else "empty", np.empty(0))
         if kind == "date" or (kind is None and self.dated):
             values = days(self.values, self.source.date_format)
-            self._refuse_strays(values, "a date")
+            self._refuse_strays(values, f"a date. {_WAY_OUT}")
             return Feature("date", self._spread(values))
         values = self._numbers(marks)
         share, strays = self._share(values), int(np.isnan(values).sum())
         # A few numbers among words may be categories (2, 4, "5more"), and so may a mass of codes.
         measured = len(values) - strays > FEW and (strays <= FEW or share > 0.9)
+        seldom_repeats = len(values) > max(FEW, self.counts.sum() / 2)
+        if not measured and (seldom_repeats or (share > 0 and len(values) > FEW)):
+            dressed = [bool(MEASUREMENT.fullmatch(spelt(value))) for value in self.values]
+            measured = self._share(np.where(dressed, 0, values)) > 0.9
         if kind == "num" or measured or share >= 0.97:
-            self._refuse_strays(values, "a number")
+            self._refuse_strays(values, f"a number in one form for the whole column. {_WAY_OUT}")
             if kind is None and self._counts_rows(self._spread(values)):
                 return Feature("identifier", np.empty(0))
             finite = np.abs(values) <= np.finfo(np.float32).max
             remark = "" if finite.all() else "infinite values are read as missing"
             return Feature("num", self._spread(np.where(finite, values, np.nan)), remark)
-        if len(values) > max(FEW, self.counts.sum() / 2):
+        if seldom_repeats:
             words = np.mean([str(value).count(" ") + 1 for value in self.values])
             return Feature("free text" if words > 3 else "identifier", np.empty(0))
         remark = ""
@@ -142,6 +161,18 @@ class Column:
             )
         return np.append(coded[0], -1).astype(np.int64)[self.codes], coded[1]
 
+    def groups(self) -> Floats:
+        """Codes that ignore letter case, since to part one group is worse than to join two."""
+        codes, names = self._categories()
+        return self._spread(pd.factorize(np.array(list(map(fold, names))))[0][codes.astype(int)])
+
+    def times(self, marks: set[str]) -> Floats:
+        values = days(self.values, self.source.date_format) if self.dated else self._numbers(marks)
+        self._refuse_strays(
+            values, "a date or a number. Write it as 2024-01-31, or give the table a `date_format`."
+        )
+        return self._spread(values)
+
     def _numbers(self, marks: set[str], sure: bool = True) -> Floats:
         if mark := self.mark or self.source.decimal or (min(marks) if len(marks) == 1 else None):
             return self.readings[mark]
@@ -161,7 +192,7 @@ class Column:
     def _categories(self) -> tuple[Floats, list[str]]:
         """Codes in sorted order, so that they do not depend on the order of rows or on spelling."""
         numbers = self.readings[self.mark or min(self.readings, key=".,".index)]
-        keys: Sequence[tuple[float, str, str]] = [(0, fold(v), str(v)) for v in self.values]
+        keys: Sequence[tuple[float, str, str]] = [(0, fold(v), spelt(v)) for v in self.values]
         if not np.isnan(numbers).any() and np.abs(numbers).max(initial=0) < 2**53:
             keys = [(value, "", f"{value:.15g}") for value in numbers]  # 1 and 1.0 are one
         place = {key: at for at, key in enumerate(sorted(set(keys)))}
@@ -193,14 +224,10 @@ class Column:
     def _refuse_strays(self, values: Floats, expected: str) -> None:
         if np.isnan(values).any():
             row = self.rows[np.argmax(self.codes == np.argmax(np.isnan(values)))]
-            raise TableError(
-                f"{self._stray(values)!r} on row {row} is not {expected} like the others. Correct "
-                "it or, in the study file, list it under the table's `missing` or give the column "
-                "the type cat or drop."
-            )
+            raise TableError(f"{self._stray(values)!r} on row {row} is not {expected}")
 
     def _stray(self, values: Floats) -> str:
-        return str(self.values[np.argmax(np.isnan(values))])[:60]
+        return spelt(self.values[np.argmax(np.isnan(values))])[:60]
 
     def _share(self, values: Floats) -> float:
         return float(self.counts[~np.isnan(values)].sum() / max(self.counts.sum(), 1))

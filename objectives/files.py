@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -18,7 +18,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from dagzoo.config import nearest
 from objectives.baselines import cache_folder
-from objectives.cells import fold
+from objectives.cells import fold, spelt
 from objectives.config import TableError, TableSource
 
 MAX_BYTES = 200_000_000
@@ -84,7 +84,7 @@ def _text(path: Path, source: TableSource) -> Sheet:
             start = _header([re.split('[,;\t|"]', line) for line in head], source)
             file.seek(0)
             records = _records(path, file, _separator(head[start:]))
-            return _untyped(path, records, source, "string[pyarrow]")
+            return _untyped(path.stem, str(path), records, source, "string[pyarrow]")
     except UnicodeError:
         raise TableError(
             f"{path} is not {source.encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or "
@@ -110,6 +110,9 @@ def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def _separator(lines: list[str]) -> str:
+    # A sample that ends inside a quoted value fits only the wrong separators.
+    quotes = accumulate(line.count('"') for line in lines)
+    lines = lines[: max((at for at, n in enumerate(quotes, 1) if n % 2 == 0), default=None)]
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
         sample = Path(folder, "sample.csv")
         sample.write_text("".join(lines) or "\n", "utf-8")
@@ -146,8 +149,12 @@ def _workbook(path: Path, source: TableSource) -> Sheet:
             f"{path}: the sheets {', '.join(repr(sheet.name) for sheet in holders)} all mention "
             f"{source.target!r}. Choose one in the study file with `sheet`."
         )
-    rows = (holders or sheets)[0].iter_rows() if sheets else iter(())
-    return _untyped(path, enumerate(rows, start=1), source, "object")
+    if not sheets:
+        raise TableError(f"{path} is empty.")
+    sheet = (holders or sheets)[0]
+    which = f" (sheet {sheet.name!r})" * (len(book.sheet_names) > 1)
+    name = path.stem if source.sheet is None else f"{path.stem} ({sheet.name})"
+    return _untyped(name, f"{path}{which}", enumerate(sheet.iter_rows(), 1), source, "object")
 
 
 def _parquet(path: Path, source: TableSource) -> Sheet:
@@ -184,23 +191,25 @@ def _typed(name: str, place: str, frame: pd.DataFrame) -> Sheet:
     return Sheet(name, place, frame.set_axis(list(map(str, frame.columns)), axis=1))
 
 
-def _untyped(path: Path, rows: Iterable[Row], source: TableSource, dtype: str) -> Sheet:
+def _untyped(name: str, place: str, rows: Iterable[Row], source: TableSource, dtype: str) -> Sheet:
     rows = (row for row in rows if any(map(_filled, row[1])))
     head = list(islice(rows, HEAD_ROWS))
     if not head:
-        raise TableError(f"{path} is empty.")
+        raise TableError(f"{place} is empty.")
     start = _header([cells for _, cells in head], source)
-    names = [str(cell).strip() for cell in head[start][1]]
-    body = _fitted(path, chain(head[start + 1 :], rows), names)
+    header = head[start][1]
+    names = [spelt(cell).strip() for cell in header]
+    # Exports that were joined end to end repeat their header.
+    body = _fitted(place, (row for row in chain(head[start:], rows) if row[1] != header), names)
     # In blocks, since a cell takes five times the memory until it is packed into a column.
     blocks, count = [pd.DataFrame(columns=range(len(names)), index=range(0), dtype=dtype)], 0
     while block := dict(islice(body, BLOCK_CELLS // len(names) + 1)):
-        _check_size(path, count := count + len(block), len(names))
+        _check_size(place, count := count + len(block), len(names))
         blocks.append(pd.DataFrame(list(block.values()), list(block), dtype=object).astype(dtype))
-    return Sheet(path.stem, str(path), pd.concat(blocks).set_axis(names, axis=1), start)
+    return Sheet(name, place, pd.concat(blocks).set_axis(names, axis=1), start)
 
 
-def _fitted(path: Path, rows: Iterable[Row], names: list[str]) -> Iterator[Row]:
+def _fitted(place: str, rows: Iterable[Row], names: list[str]) -> Iterator[Row]:
     """The rows at the header's width. Only blank cells past the last name may come or go."""
     named = max(at for at, name in enumerate(names) if name) + 1
     for number, cells in rows:
@@ -210,7 +219,7 @@ def _fitted(path: Path, rows: Iterable[Row], names: list[str]) -> Iterator[Row]:
             yield number, [*cells, *[""] * len(names)][: len(names)]
         else:
             raise TableError(
-                f"{path}, row {number}: {len(cells)} fields, starting with {cells[0][:40]!r}, "
+                f"{place}, row {number}: {len(cells)} fields, starting with {cells[0][:40]!r}, "
                 f"where the header has {named}. Remove the row, give it every field, or put "
                 "quotation marks around a value that holds the separator."
             )
@@ -219,7 +228,9 @@ def _fitted(path: Path, rows: Iterable[Row], names: list[str]) -> Iterator[Row]:
 def _header(rows: Sequence[Sequence[Any]], source: TableSource) -> int:
     """The first row that names the target and is wider than a title; else the first wide row."""
     widths = [sum(map(_filled, row)) for row in rows]
-    wide = [at for at, width in enumerate(widths) if width >= max(2, 0.4 * median(widths))]
+    usual = median(widths or [0])
+    least = max(3 if usual >= 4 else 2, 0.4 * usual)  # "Target,outcome" is a note, not a header
+    wide = [at for at, width in enumerate(widths) if width >= least]
     naming = (at for at in wide if fold(source.target) in map(fold, rows[at]))
     return next(chain(naming, wide), 0)
 

@@ -12,6 +12,7 @@ from objectives.config import ROLES, Role, SuiteConfig, TableError
 from objectives.episodes import stream
 from objectives.files import read_source
 from objectives.reading import read_table
+from objectives.repeats import Keys, overlap, signature
 from objectives.shipped import shipped_tables
 from objectives.table import Indices, Table
 
@@ -26,6 +27,7 @@ class Entry:
     table: Table
     role: Role | None  # None: its rows are divided
     notes: list[str]
+    signature: Keys
 
 
 def own_tables(
@@ -74,7 +76,9 @@ def _read(config: SuiteConfig, frames: Mapping[str, Any]) -> list[Entry]:
             while name in taken:
                 name = f"{table.name} ({(copy := copy + 1)})"
             taken.add(name)
-            entry = Entry(sheet.place, replace(table, name=name), source.role, notes)
+            entry = Entry(
+                sheet.place, replace(table, name=name), source.role, notes, signature(table)
+            )
             _refuse_repeats(entry, entries)
             entries.append(entry)
         for name in source.types:  # in a folder, it is enough that one table has the column
@@ -88,11 +92,14 @@ def _read(config: SuiteConfig, frames: Mapping[str, Any]) -> list[Entry]:
 
 def _refuse_repeats(entry: Entry, earlier: list[Entry]) -> None:
     for other in earlier:
-        same = other.place == entry.place or other.table.hash == entry.table.hash
-        if same and (entry.role is None or entry.role != other.role):
+        if (entry.role is None or entry.role != other.role) and (
+            other.place == entry.place
+            or other.table.hash == entry.table.hash
+            or overlap(entry.signature, other.signature)
+        ):
             raise TableError(
-                f"{entry.place} holds the same rows as {other.place}, which could then be in both "
-                "validation and test. Remove one, or give both the same `role`."
+                f"{entry.place} holds some of the same rows as {other.place}, which could then be "
+                "in both validation and test. Remove one, or give both the same `role`."
             )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from objectives.columns import Column, Feature
 from objectives.config import TableError, TableSource
 from objectives.episodes import draw, stream
 from objectives.files import Sheet
+from objectives.repeats import copies
 from objectives.table import Indices, Table, digest
 
 MIN_ROWS = 60
@@ -36,9 +38,12 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table
     ]
     if sheet.rows_above:
         notes.append(f"skipped above the header: {sheet.rows_above} row(s)")
-    if len(blank := sheet.cells.index[y < 0]):
+    if len(blank := sheet.cells.iloc[y < 0, target]):
+        written = sorted({repr(str(cell).strip()) for cell in blank.dropna().unique()} - {"''"})
         notes.append(
-            f"left out for want of a label: {len(blank):,} row(s): {_some(list(map(str, blank)))}"
+            f"left out for want of a label: {len(blank):,} row(s): "
+            + _some(list(map(str, blank.index)))
+            + f" ({_some(written)} is read as missing)" * bool(written)
         )
     if len(rows) > most_rows:
         rows = np.sort(draw(rows, y, most_rows, stream(0, "sample").random(len(rows))))
@@ -83,6 +88,10 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table
         groups=codes if source.group else None,
         times=codes if source.time else None,
     )
+    if order is None and (groups := copies(table)) is not None:
+        table = replace(table, groups=groups)
+        repeated = len(groups) - groups.max() - 1
+        notes.append(f"{repeated:,} row(s) repeat another; no split parts them")
     return table, notes
 
 
@@ -137,8 +146,7 @@ def _order(column: Column, marks: set[str]) -> Indices:
             f"row {column.rows[blank.argmax()]} has no value, so no side of a split is safe for "
             "it. Fill it in or remove the row."
         )
-    kind = "cat" if column.source.group else "date" if column.dated else "num"
-    values = column.feature(kind, marks).values
+    values = column.groups() if column.source.group else column.times(marks)
     distinct, codes = np.unique(values, return_inverse=True)
     if len(distinct) < 4:
         raise TableError(f"splits need at least 4 different values, and it has {len(distinct)}.")

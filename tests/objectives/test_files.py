@@ -6,6 +6,7 @@ import io
 import json
 import re
 from email.message import Message
+from pathlib import Path
 from urllib.error import URLError
 
 import pandas as pd
@@ -40,6 +41,14 @@ SAVED = {
     "all quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
     "title": lambda f: 'Study of "outcome", 2024\nTarget,outcome\n\n' + text(f),
     "title and semicolons": lambda f: "Clinic, north\n;;;\n" + text(f, sep=";", decimal=","),
+    "repeated header": lambda f: text(f[:70]) + text(f[70:]),
+    "notes of several lines": lambda f: text(
+        f.assign(note=[f'one, {n}\n"two" is here\n\nthree' for n in f.index]), sep=";", decimal=","
+    ),
+    "currency codes": lambda f: text(written(f, "income", "EUR {:.2f}".format)),
+    "compound units": lambda f: text(written(f, "ratio", "{} kg/m²".format)),
+    "percentages": lambda f: text(written(f, "ratio", "{:.1%}".format), sep=";"),
+    "long units": lambda f: text(written(f, "age", "{} months".format)),
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "blank rows": lambda f: with_line(f, 9, "\n  \n,,,,,,") + "\n\n",
     "total row": lambda f: text(f) + "Total,5000,1,,,,\n",
@@ -63,7 +72,10 @@ SAVED = {
     },
     **{
         f"dates as {form}": lambda f, form=form: text(f, date_format=form)
-        for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d-%b-%Y", "%Y-%m-%dT%H:%M:%SZ"]
+        for form in [
+            *["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y-%m-%dT%H:%M:%SZ"],
+            *["%d-%b-%Y", "%d. %B %Y", "%A, %B %d, %Y"],
+        ]
     },
 }
 
@@ -86,6 +98,35 @@ def test_parquet_and_workbooks_give_the_same_episodes(build, patients, tmp_path)
         book.sheets["Data"]["A1"] = "A title"
     for name in ["a [1].parquet", "b.xlsx"]:
         assert build(tmp_path / name).hash == build(patients).hash
+
+
+@pytest.mark.parametrize("suffix", [".xls", ".ods"])
+def test_other_workbooks_give_the_episodes_of_their_csv(build, suffix):
+    saved = Path(__file__).with_name("clinic.csv")
+    assert build(saved.with_suffix(suffix)).hash == build(saved).hash
+
+
+def test_whole_numbers_in_a_workbook_are_names_and_labels(build, patients, tmp_path):
+    frame = patients.assign(outcome=[2, "2", 10, "5more"] * 30).rename(columns={"outcome": 2024})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    suite = build(tmp_path / "a.xlsx", "2024")
+    assert "target '2024' has 3 classes: '10' (30), '2' (60), '5more' (30)" in suite.describe()
+    assert suite.hash == build(text(frame), "2024").hash
+
+
+def test_two_sheets_of_one_workbook_are_two_tables(patients, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "b.xlsx") as book:
+        patients[:60].to_excel(book, sheet_name="north", index=False)
+        patients[60:].to_excel(book, sheet_name="south", index=False)
+    tables = [TableSource(path=str(path), target="outcome", sheet=s) for s in ["north", "south"]]
+    suite = build_suite(SuiteConfig(tables=tables, cells=1, families=["own"]))
+    assert suite.table_hashes.keys() == {"b (north)", "b (south)"}
+    assert "b.xlsx (sheet 'south')" in suite.describe()
+
+
+def test_a_note_that_names_the_target_is_not_a_narrow_tables_header(build, patients):
+    frame = patients[["age", "ratio", "member", "outcome"]]
+    assert build("Target,outcome\n" + text(frame)).hash == build(frame).hash
 
 
 def test_a_bad_cell_in_a_workbook_is_named_by_its_row(build, patients, tmp_path):

@@ -75,12 +75,54 @@ def test_durations_times_and_months_are_numbers_and_dates(build):
     written = marked().assign(wait=[f"{m // 60}:{m % 60:02}" for m in minutes], month=months)
     assert "2 numeric: 'row', 'wait'\n  1 date: 'month'" in build(written).describe()
     assert build(written).hash == build(typed).hash
+    clock = (pd.Timestamp(0) + typed.wait).dt.strftime("%I:%M %p")
+    assert (
+        build(written.assign(wait=clock, month=months.strftime("%b %Y"))).hash == build(typed).hash
+    )
 
 
 def test_numbers_never_become_categories_because_a_word_is_common(build):
     dose = [f"{n},5" if n < 40 else "unknown" for n in range(240)]
     with pytest.raises(TableError, match="column 'dose': 'unknown' on row 41"):
         build(marked().assign(dose=dose))
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{}.5", "{},5"],
+        ["{} kg", "{} lb"],
+        ["{}.5", "{}.5", "<{}.5"],
+        ["{}", "{}", ">{}"],
+        ["'{}.5"],
+    ],
+)
+def test_numbers_in_mixed_forms_are_refused_and_never_left_out_as_identifiers(build, forms):
+    dose = [forms[n % len(forms)].format(3 * n) for n in range(240)]
+    with pytest.raises(TableError, match=r"column 'dose': .* on row \d is not a number"):
+        build(marked().assign(dose=dose))
+
+
+def test_names_with_digits_are_not_taken_for_measurements_or_dates(build):
+    frame = marked().assign(
+        address=[f"{n} Mill Lane" for n in range(240)],
+        host=[f"10.0.{n}.1" for n in range(240)],
+        ticket=[f"PC {n}" if n % 4 == 0 else str(7 * n) for n in range(240)],
+        code=[f"E{n % 40}.9" for n in range(240)],
+        campaign=["Marketing 2023", "Decathlon 2024"] * 120,
+    )
+    summary = build(frame).describe()
+    assert "2 categorical: 'code', 'campaign'" in summary
+    assert "left out (identifier): 'address', 'host', 'ticket'" in summary
+
+
+def test_a_measured_index_is_not_an_identifier(build):
+    assert "2 numeric" in build(marked().assign(mass_index=np.arange(240) % 30)).describe()
+
+
+def test_a_label_that_is_read_as_missing_is_named(build):
+    summary = build(marked().assign(outcome=["EU", "NA", "ASIA"] * 80)).describe()
+    assert "80 row(s): 2, 5" in summary and "('NA' is read as missing)" in summary
 
 
 def test_a_copy_of_the_target_is_pointed_out(build):
@@ -175,12 +217,41 @@ def test_one_table_is_divided_by_rows(build):
 
 
 def test_a_group_never_straddles_a_split(build):
-    frame = marked().assign(patient=lambda f: [f"P{row // 6}" for row in f.index])
+    frame = marked().assign(patient=lambda f: [f"{'Pp'[row % 2]}{row // 6}" for row in f.index])
     suite = build(frame, suite=MANY, group="Patient")
     assert not set(rows_in(suite.validation) // 6) & set(rows_in(suite.test) // 6)
     for task in (episode.task for episode in suite.validation + suite.test):
         assert task.x_train.shape[1] == 1
         assert not set(rows_of(task.x_train) // 6) & set(rows_of(task.x_test) // 6)
+
+
+def test_copies_of_a_row_never_straddle_a_split(build):
+    frame = marked().assign(other=np.arange(240) % 3)
+    suite = build(pd.concat([frame, frame[:200]]), suite=MANY)
+    assert "200 row(s) repeat another" in suite.describe()
+
+    def rows(*arrays):
+        return {tuple(row) for x in arrays for row in x}
+
+    sides = [
+        rows(*(x for e in side for x in (e.task.x_train, e.task.x_test)))
+        for side in (suite.validation, suite.test)
+    ]
+    assert not sides[0] & sides[1]
+    assert not any(rows(e.task.x_train) & rows(e.task.x_test) for e in suite.validation)
+
+
+def test_rows_that_agree_by_chance_are_not_copies(build, patients):
+    assert "repeat" not in build(patients[["city", "member", "outcome"]]).describe()
+
+
+def test_a_file_that_is_part_of_another_is_refused(build, patients, tmp_path):
+    patients[:60].to_csv(tmp_path / "first.csv", index=False)
+    patients[60:].to_csv(tmp_path / "second.csv", index=False)
+    assert len(build(tmp_path).table_hashes) == 2
+    patients.sort_values("age").to_parquet(tmp_path / "whole.parquet", index=False)
+    with pytest.raises(TableError, match=r"whole\.parquet holds some of the same rows as .*first"):
+        build(tmp_path)
 
 
 def test_time_always_runs_forward(build):
@@ -197,7 +268,7 @@ def test_time_always_runs_forward(build):
     [
         ([None, *range(239)], "group", "row 1 has no value"),
         ([1, 2, 3] * 80, "group", "at least 4 different values"),
-        (list("abcd") * 60, "time", "'a' on row 1 is not a number"),
+        (list("abcd") * 60, "time", "'a' on row 1 is not a date or a number.*date_format"),
         (range(240), "time", "two classes on both sides"),
     ],
 )
