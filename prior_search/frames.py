@@ -18,8 +18,10 @@ def write_frames(folder: StudyFolder, study: Study, frames: Mapping[str, pd.Data
         # In Parquet a column has one type, and a name of its own.
         names = list(map(str, frame.columns))
         frame = frame.set_axis(list(map(str, range(len(names)))), axis=1)
-        frame = frame.astype({column: "string" for column in frame if _is_mixed(frame[column])})
-        frame.attrs = {"names": names}
+        # Parquet keeps the dtype `category` for text alone, and without it codes read as numbers.
+        categories = [column for column in frame if frame[column].dtype == "category"]
+        frame = pd.DataFrame({column: _storable(cells) for column, cells in frame.items()})
+        frame.attrs = {"names": names, "categories": categories}
         path.parent.mkdir(mode=0o700, exist_ok=True)
         with replacing(path) as draft:
             draft.write_bytes(frame.to_parquet())
@@ -27,13 +29,25 @@ def write_frames(folder: StudyFolder, study: Study, frames: Mapping[str, pd.Data
 
 def read_frames(folder: StudyFolder, study: Study) -> dict[str, pd.DataFrame]:
     paths = _paths(folder, study)
-    frames = {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
-    return {name: frame.set_axis(frame.attrs["names"], axis=1) for name, frame in frames.items()}
+    return {name: _read(path) for name, path in paths.items() if path.exists()}
 
 
-def _is_mixed(column: pd.Series) -> bool:
+def _read(path: Path) -> pd.DataFrame:
+    frame = pd.read_parquet(path)
+    categories = dict.fromkeys(frame.attrs["categories"], "category")
+    return frame.astype(categories).set_axis(frame.attrs["names"], axis=1)
+
+
+def _storable(column: pd.Series) -> pd.Series:
+    """Dense, and as text if Parquet has no type for its values; Python's integers may be huge."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
     values = column.cat.categories if column.dtype == "category" else column
-    return pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer", "interval", "complex")
+    kind = pd.api.types.infer_dtype(values)
+    untyped = kind in ("mixed", "mixed-integer", "interval", "complex")
+    if untyped or (kind == "integer" and values.dtype == object):
+        return column.astype("string")
+    return column
 
 
 def _paths(folder: StudyFolder, study: Study) -> dict[str, Path]:
