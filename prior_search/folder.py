@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 DRAFTS = ".*.[0-9]*.part*"  # what `replacing` leaves when it is killed
 LOCK = ".lock"
+TRIALS = "trials/[0-9]*/trial.json"
 
 
 class Fingerprint(Block):
@@ -58,6 +59,10 @@ class StudyFolder:
     def exists(self) -> bool:
         return self.fingerprint.is_file() and (self.path / STUDY_FILE).is_file()
 
+    @property
+    def _has_results(self) -> bool:
+        return self.best_prior.exists() or any(self.path.glob(TRIALS))
+
     def trial_path(self, number: int) -> Path:
         return self.path / "trials" / f"{number:04d}"
 
@@ -71,7 +76,7 @@ class StudyFolder:
         return load_study(self.path, overrides) if overrides else study
 
     def read_trials(self) -> dict[int, Trial]:
-        trials = [_read_json(Trial, path) for path in self.path.glob("trials/[0-9]*/trial.json")]
+        trials = [_read_json(Trial, path) for path in self.path.glob(TRIALS)]
         return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
 
     def read_ranking(self, overrides: Mapping[str, object] | None = None) -> Ranking:
@@ -112,10 +117,11 @@ class StudyFolder:
         return Prior.from_yaml(path)
 
     def check(self, study: Study) -> None:
-        """Refuse a folder that holds something else, or the same study with other settings."""
+        """Refuse a folder that holds something else, or results under other settings."""
         if self.fingerprint.is_file():
             stored = _read_json(Fingerprint, self.fingerprint).study
-            self._refuse(list(_changes(_settings(stored), _settings(study), "")))
+            if self._has_results:
+                self._refuse(list(_changes(_settings(stored), _settings(study), "")))
         elif self.path.exists() and not _is_empty(self.path):
             raise ConfigError(
                 f"{self.path} exists and is not a study folder. Choose another with --out."
@@ -162,10 +168,13 @@ class StudyFolder:
     def begin(self, study: Study, suite: Suite) -> None:
         """Make the folder this study's, or make sure that it is. Needs the lock."""
         self.check(study)
-        if self.fingerprint.is_file():
+        fingerprint = Fingerprint(study=study, suite=suite.hash, tables=suite.table_hashes)
+        if self._has_results:
             self.check_suite(suite)
-        else:
-            fingerprint = Fingerprint(study=study, suite=suite.hash, tables=suite.table_hashes)
+        elif not self.exists or _read_json(Fingerprint, self.fingerprint) != fingerprint:
+            # Settings that gave no trial may be mended, and these were made under the old ones.
+            for path in (self.optuna, self.mlflow, self.baselines):
+                path.unlink(missing_ok=True)
             write_text(self.fingerprint, fingerprint.model_dump_json(indent=1))
         write_text(self.path / STUDY_FILE, to_yaml(study))
 

@@ -8,6 +8,8 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -75,14 +77,20 @@ class Mirror:
         logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)
         if not self._folder.mlflow.exists():
             # A kill among the first migrations would leave a store that never opens again.
-            with replacing(self._folder.mlflow) as draft:
-                MlflowClient(sqlite_url(draft)).create_experiment(
+            with (
+                replacing(self._folder.mlflow) as draft,
+                # MLflow makes its tables once for each path in a process, so this one is new.
+                TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch,
+            ):
+                fresh = Path(scratch, "mlflow.db")
+                MlflowClient(sqlite_url(fresh)).create_experiment(
                     self._study.name.replace("Default", "default"),
                     tags={
                         "mlflow.experimentKind": "custom_model_development",
                         f"mlflow.sharedViewState.{VIEW}": _view(self._study),
                     },
                 )
+                fresh.replace(draft)
         self._relocate()
         client = MlflowClient(sqlite_url(self._folder.mlflow))
         if client.get_experiment(EXPERIMENT).lifecycle_stage == LifecycleStage.DELETED:

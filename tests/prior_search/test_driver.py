@@ -44,9 +44,10 @@ def test_an_own_model_trains_and_its_faults_are_told_apart(run, tmp_path, monkey
         "sampler": "random",
     }
     # A module that is missing says nothing about φ, so no trial is spent on it.
-    with pytest.raises(ConfigError, match=r"Trial 0 could not run.*own_model"):
-        run(6, settings)
+    with pytest.raises(ConfigError, match=r"Trial 0 could not run.*own_modle"):
+        run(6, {"model.factory": "own_modle:Frequencies", "suite.seed": 1})
     assert not show_study(tmp_path / "study").trials
+    # With no trial to be ranked against, the settings can be mended in the same folder.
     (tmp_path / "own_model.py").write_text(OWN_MODEL)
     monkeypatch.syspath_prepend(tmp_path)
     trials = run(6, settings).trials
