@@ -48,7 +48,7 @@ def run_study(
     for index, table in enumerate([tables] if isinstance(tables, str) else tables, 1):
         if isinstance(table, str):
             sources.append(TableSource.parse(table))
-        elif isinstance(table, tuple | list) and len(table) == 2:
+        elif isinstance(table, tuple | list) and len(table) == 2 and hasattr(table[0], "columns"):
             frames[f"frame {index}"] = table[0]
             sources.append(TableSource(frame=f"frame {index}", target=str(table[1])))
         else:

@@ -11,7 +11,7 @@ import studies
 from dagzoo import Prior
 from dagzoo.config import MAX_DEPTH, ConfigError, nearest, parse_yaml, read_yaml, validate
 from objectives.config import TableSource
-from prior_search.space import Choices, Interval, flatten
+from prior_search.space import ENDS, Choices, Interval, flatten
 from prior_search.study import Study
 
 SHIPPED = {path.stem: path for path in sorted(Path(studies.__file__).parent.glob("*.yaml"))}
@@ -66,7 +66,11 @@ def _shipped_hint(name: object) -> str:
 
 def _read(path: Path, source: str) -> dict[str, Any]:
     # A block whose lines are all commented out reads as null.
-    data = {key: value for key, value in read_yaml(path).items() if value is not None}
+    data = {
+        key: value
+        for key, value in read_yaml(path).items()
+        if value is not None or key not in Study.model_fields
+    }
     data.setdefault("name", path.stem.lstrip(".")[:100])
     base = data.pop("extends", None)
     if base is None:
@@ -110,11 +114,13 @@ def override(data: dict[str, Any], overrides: Mapping[str, object]) -> dict[str,
         if len(parts) > MAX_DEPTH:
             raise ConfigError(f"The key {reprlib.repr(key)} is nested over {MAX_DEPTH} deep.")
         if parts[0] == "space" and len(parts) > 1:
-            if isinstance(data.get("space"), dict):
-                data["space"] = dict(flatten(data["space"]))
             # A path of φ is one key of the space, dots and all.
             cut = len(parts) - (parts[-1] in {*Interval.model_fields, *Choices.model_fields})
             parts = ["space", ".".join(parts[1:cut]), *parts[cut:]]
+            if isinstance(data.get("space"), dict):
+                # Setting a pair whole replaces the entries for its ends.
+                ends = [f"{parts[1]}.{end}" for end in ENDS]
+                data["space"] = {path: x for path, x in flatten(data["space"]) if path not in ends}
         block = data
         for depth, part in enumerate(parts[:-1], 1):
             block = block.setdefault(part, {})

@@ -150,7 +150,7 @@ def _read_entry(path: str, entry: Any) -> Dimension | Fixed:
             )
         kind = Choices if "choices" in entry else Interval
         return validate(kind, entry, f"space.{path}")  # type: ignore[return-value]
-    if isinstance(entry, list) and not is_pair:
+    if isinstance(entry, list) and not (is_pair and all(isinstance(x, int | float) for x in entry)):
         raise ConfigError(
             f"space.{path} = {reprlib.repr(entry)}: a list could mean a range or choices. "
             "Write {low: A, high: B} or {choices: [A, B]}."

@@ -41,7 +41,9 @@ def train(
     """Train a model on a fixed prior, and write its checkpoint."""
     chosen = load_study(study, parse_settings(settings or ()))
     sized = require_classes(chosen.sizes.fill(load_prior(prior), prior), prior)
-    path = writable(out, lambda path: path.suffix == ".safetensors", "a checkpoint")
+    path = writable(
+        out, lambda path: path.suffix == ".safetensors", "a checkpoint named *.safetensors"
+    )
     seed = chosen.training_seeds[0] if seed is None else seed
 
     from prior_search.pretraining import pretrain

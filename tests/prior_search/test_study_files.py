@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from dagzoo import ConfigError, Prior
 from objectives import TableSource
 from prior_search.loading import SHIPPED, load_prior, load_study, parse_settings
-from prior_search.space import Choices, Interval, dimensions, paths, value_at
+from prior_search.space import Choices, Interval, dimensions, extremes, paths, value_at
 from prior_search.template import to_yaml
 
 SPACE = "space:\n  layout.edge_bias: {low: 0, high: 1}\n"
@@ -64,6 +64,8 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
     ("text", "words"),
     [
         (SPACE + "trails: 7", ["trails", "7", "Did you mean trials"]),
+        (SPACE + "trainig:", ["trainig", "Did you mean training"]),
+        (SPACE + "  layout.nodes: [[1, 2], [3, 4]]", ["layout.nodes", "{choices: [A, B]}"]),
         (SPACE + "training: {cels: 9}", ["training.cels", "9", "training.cells"]),
         (SPACE + "lambda_cal: 1", ["Did you mean objective.lambda_cal"]),
         (SPACE + "trials: 0", ["trials = 0", "greater than or equal to 1"]),
@@ -144,6 +146,8 @@ def test_settings_reach_blocks_and_paths_of_the_space():
     assert study.training.cells == 1000
     assert study.space["layout.edge_bias"].high == 2
     assert study.space["task.classes"] == [2, 3]
+    whole = load_study("smoke", {"space.layout.nodes": [1, 4]})
+    assert whole.prior_at(next(extremes(whole.space, whole.reference))).layout.nodes == (1, 4)
     with pytest.raises(ConfigError, match="not KEY=VALUE"):
         parse_settings(["trials"])
     with pytest.raises(ConfigError, match="trials has no keys"):
