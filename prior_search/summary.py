@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from prior_search.folder import StudyFolder
+from prior_search.loading import SHIPPED
 from prior_search.results import SCORES, Ranking, Trial
 from prior_search.template import flow
 
@@ -54,7 +55,7 @@ def _print_winner(console: Console, best: Trial, reference: Trial | None) -> Non
     rivals["logistic regression"] = best.result.baseline_log_loss["logistic"]
     verdict = f"Best: trial {best.number}, J {best.result.J:.4f}"
     if best is reference:
-        verdict += "; no trial beat the reference prior"
+        verdict += "; the reference prior wins"
     elif reference and reference.result:
         verdict += f", {best.result.J - reference.result.J:+.4f} on the reference prior"
         rivals["reference prior"] = reference.result.log_loss
@@ -78,6 +79,8 @@ def print_changes(console: Console, ranking: Ranking) -> None:
 
 def print_next_commands(console: Console, ranking: Ranking) -> None:
     folder, best = str(ranking.folder), str(StudyFolder(ranking.folder).best_prior)
+    if folder in SHIPPED:  # the bare name would mean the shipped study
+        folder = f"./{folder}"
     commands = {"Browse the trials in MLflow": command("ui", folder)}
     if ranking.best:
         longer = ["--study", folder, "--budget-scale", "10", "-o", "model.safetensors"]
