@@ -1,10 +1,11 @@
 """The sandwich's log loss for CPU time, beside a random forest and a small TabICLv2.
 
-    python benchmarks/model.py {race,budgets,priors} [--peer]
+    python benchmarks/model.py {race,budgets,shipped,priors} [--peer]
 
 race     doubles the budget until the validation log loss is at or below the forest's
-budgets  trains for about 10, 100, 600 and 1,000 s, and scores both sets of tables
-priors   compares the untrained model and three priors, over several seeds
+budgets  trains for about 10, 100 and 1,000 s, and scores both sets of tables
+shipped  scores the shipped checkpoint likewise
+priors   compares the untrained model and four priors, over several seeds
 
 --peer runs the TabICLv2 instead, on the same tasks; it needs tabicl 2.2 on PYTHONPATH.
 Times are CPU seconds on one thread, and include generating the tasks.
@@ -22,22 +23,26 @@ from torch import nn
 import objectives
 import sandwich
 from dagzoo import Prior
+from sandwich.classifier import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
 GOOD = Prior.from_yaml(Path(__file__).with_name("model_prior.yaml"))
 REFERENCE = Prior.model_validate(SIZES)
-BAD = Prior.model_validate(
-    {
-        "task": SIZES["task"] | {"label_noise": 0.3},
-        "observation": SIZES["observation"] | {"categorical_share": 0},
-    }
-)
+BAD = {
+    f"label noise {noise}, no categories": Prior.model_validate(
+        {
+            "task": SIZES["task"] | {"label_noise": noise},
+            "observation": SIZES["observation"] | {"categorical_share": 0},
+        }
+    )
+    for noise in (0.3, 0.5)
+}
 SPLITS = 5
 SEEDS = 8
 
 
 class Contender:
-    """A model, with its best settings on the validation tables and its cells a CPU second."""
+    """A model, with settings chosen on the validation tables, and its cells a CPU second."""
 
     def __init__(self, peer: bool) -> None:
         self.model = sandwich.ModelConfig(factory="model_peer:SmallTabICL" if peer else None)
@@ -79,19 +84,23 @@ def race(contender: Contender, seeds: int) -> None:
             return
 
 
+def beside_forest(name: str, model: nn.Module) -> None:
+    for rows in (128, 32, 1024):
+        for role in ("validation", "test"):
+            loss, base = log_loss(model, role, rows), forest(role, rows)
+            scores = f"{loss:.4f}, forest {base:.4f}, ratio {loss / base:.3f}"
+            print(f"{name}, {rows:4} rows, {role}: {scores}", flush=True)
+
+
 def budgets(contender: Contender, nominal: list[float]) -> None:
     for budget in nominal:
         model, seconds = contender.train(GOOD, budget, seed=0)
-        for rows in (128, 32, 1024):
-            for role in ("validation", "test"):
-                loss, base = log_loss(model, role, rows), forest(role, rows)
-                scores = f"{loss:.4f}, forest {base:.4f}, ratio {loss / base:.3f}"
-                print(f"{seconds:7.1f} s, {rows:4} rows, {role}: {scores}", flush=True)
+        beside_forest(f"{seconds:.1f} s", model)
 
 
 def priors(contender: Contender) -> None:
     print(f"untrained: {log_loss(sandwich.build_model(contender.model)):.4f}")
-    for name, prior in {"good": GOOD, "reference": REFERENCE, "bad": BAD}.items():
+    for name, prior in {"good": GOOD, "reference": REFERENCE, **BAD}.items():
         losses = [log_loss(contender.train(prior, 10, seed)[0]) for seed in range(SEEDS)]
         print(f"{name}: {fmean(losses):.4f}, seeds' deviation {stdev(losses):.4f}", flush=True)
 
@@ -100,9 +109,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["race", "budgets", "priors"])
+    parser.add_argument("part", choices=["race", "budgets", "shipped", "priors"])
     parser.add_argument("--peer", action="store_true")
-    parser.add_argument("--seconds", type=float, nargs="+", default=[10, 100, 600, 1000])
+    parser.add_argument("--seconds", type=float, nargs="+", default=[10, 100, 1000])
     arguments = parser.parse_args()
     with threadpool_limits(1):
         contender = Contender(arguments.peer)
@@ -110,6 +119,8 @@ def main() -> None:
             race(contender, seeds=1 if arguments.peer else 3)
         elif arguments.part == "budgets":
             budgets(contender, arguments.seconds)
+        elif arguments.part == "shipped":
+            beside_forest("shipped", sandwich.load_checkpoint(PRETRAINED)[0])
         else:
             priors(contender)
 

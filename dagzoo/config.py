@@ -151,7 +151,7 @@ def _explain(model_cls: type[BaseModel], fault: ErrorDetails) -> str:
         choices = re.findall(r"'([^']*)'", message)
         message += f". Did you mean {nearest(fault['input'], choices)}?" if choices else "."
     else:
-        message += "."
+        message += "" if message.endswith("?") else "."
     return f"{key} = {reprlib.repr(fault['input'])}: {message}" if key else message
 
 

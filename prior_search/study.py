@@ -18,7 +18,7 @@ MAX_SEEDS = 100
 class Sizes(Block):
     """The sizes of generated tables, wherever the space or a prior's file does not set them."""
 
-    train_rows: Range[Rows] = Field((128, 128), description="Training rows of a task.")
+    train_rows: Range[Rows] = Field((32, 224), description="Training rows of a task.")
     test_rows: Range[Rows] = Field((64, 64), description="Test rows of a task.")
     features: Range[Annotated[int, Field(ge=1)]] = Field((3, 24), description="Columns of a task.")
 

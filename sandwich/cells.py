@@ -13,7 +13,7 @@ from sandwich.layers import Perceptron, soft_clip
 CELL_WIDTH = 12
 CELL_FACTS = 5
 SCORES = 2
-_CODES = 256
+CATEGORY_CODES = 256
 # The bits that each Walsh function reads. The first four channels alone tell 8 categories apart.
 _WALSH = (1, 2, 4, 7, 3, 5, 6, 8, 9, 10, 12, 15)
 _EXTREME = 0.01  # the share of training values at each end that cannot stretch a column's scale
@@ -40,7 +40,9 @@ class CellEncoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        codes = torch.randn(CELL_WIDTH, _CODES, generator=torch.Generator().manual_seed(0)).sign()
+        codes = torch.randn(
+            CELL_WIDTH, CATEGORY_CODES, generator=torch.Generator().manual_seed(0)
+        ).sign()
         codes[:, :16] = torch.tensor(
             [[(-1) ** (code & bits).bit_count() for code in range(16)] for bits in _WALSH]
         )
@@ -87,7 +89,7 @@ class CellEncoder(nn.Module):
 
     def _category_codes(self, levels: Tensor, seen: Tensor, train_rows: int) -> Tensor:
         """Centred, so that the 0 of an unseen or missing category leans towards no other."""
-        codes = self.codes[:, levels % _CODES].mul_(seen)
+        codes = self.codes[:, levels % CATEGORY_CODES].mul_(seen)
         count = seen[..., :train_rows].sum(2, keepdim=True).clamp(min=1)
         return codes.addcmul_(codes[..., :train_rows].sum(3, keepdim=True) / count, seen, value=-1)
 

@@ -82,7 +82,7 @@ def load_checkpoint(path: str | Path, factory: str | None = None) -> tuple[nn.Mo
             f"{path} was built with factory={recipe.model.factory!r}, not {factory!r}. Opening it "
             "imports and calls its factory: pass that same name if you trust it."
         )
-    model = build_model(recipe.model)
+    model = build_model(recipe.model).float()
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:

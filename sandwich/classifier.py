@@ -23,6 +23,7 @@ from dagzoo import Task
 from sandwich.batch import Batch
 from sandwich.checkpoint import load_checkpoint
 from sandwich.columns import learn_encoding
+from sandwich.copies import distinct_rows, without_copies
 from sandwich.inner import cpu_settings, find_device
 from sandwich.network import Primed, Sandwich
 from sandwich.prediction import predict
@@ -59,14 +60,8 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Takes an array or a DataFrame of numbers, text, categories, booleans and times."""
         table = _as_frame(X)
         validate_data(self, X, y, skip_check_array=True)
-        labels = column_or_1d(y, warn=True)
-        check_consistent_length(table, labels)
-        if (missing := pd.isna(labels)).any():
-            raise ValueError(f"y contains NaN or no label at row {missing.argmax()}: drop it.")
-        if labels.dtype == object:
-            labels = pd.Series(labels).infer_objects().to_numpy()
-        check_classification_targets(labels)
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes, codes = _read_labels(y)
+        check_consistent_length(table, codes)
         _refuse_past_limits(len(table), len(table.columns), len(classes))
 
         device = find_device(self.device)
@@ -76,7 +71,9 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             for place, (_, column) in enumerate(table.items())
             if (encoding := learn_encoding(column))
         }
-        self.classes_, self.x_train_, self.y_train_ = classes, self._encode(table), codes
+        x = self._encode(table)
+        kept = without_copies(x, codes)
+        self.classes_, self.x_train_, self.y_train_ = classes, x[kept], codes[kept]
         if isinstance(model, Sandwich) and self.encodings_:
             with cpu_settings(torch.get_num_threads()):
                 model = Primed(model, Batch.of([self._task(self.x_train_[:1])], device))
@@ -93,7 +90,7 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return np.tile(shares.astype(np.float32), (len(table), 1))
         # A row's place in a batch sways its last digit, so distinct rows go in a fixed order.
         x = self._encode(table)
-        _, first, places = np.unique(x.view(f"V{x[0].nbytes}")[:, 0], True, True)
+        first, places = distinct_rows(x)
         task = self._task(x[first])
         return predict(self.model_, [task], threads=torch.get_num_threads())[0][places]
 
@@ -121,6 +118,20 @@ def _as_frame(X: Any) -> pd.DataFrame:
     # Without `object`, one text cell in a list of lists would turn every number into text.
     dtype = None if hasattr(X, "__array__") or issparse(X) else object
     return pd.DataFrame(check_array(X, dtype=dtype, ensure_all_finite=False), copy=False)
+
+
+def _read_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The classes in order, and each row's place among them."""
+    labels = column_or_1d(y, warn=True)
+    if (missing := pd.isna(labels)).any():
+        raise ValueError(f"y contains NaN or no label at row {missing.argmax()}: drop it.")
+    if labels.dtype == object:
+        if pd.api.types.infer_dtype(labels) in ("mixed", "mixed-integer"):
+            raise ValueError("y mixes labels of several types: make them all text, or all numbers.")
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    if not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        check_classification_targets(labels)
+    return np.unique(labels, return_inverse=True)
 
 
 def _refuse_past_limits(rows: int, columns: int, classes: int) -> None:

@@ -1,6 +1,5 @@
 """A user's columns, of any type, as the numbers and codes that a task holds."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,9 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sandwich.cells import CATEGORY_CODES
+
 _FAR = 1e12  # spreads from the centre; its square still fits float32
-_TIMES = ("date", "datetime", "datetime64")
-_SPANS = ("timedelta", "timedelta64")
+_MISSING_MARKS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none")
+# The kinds to try, by what pandas infers that a column holds. Anything else may be text.
+_KINDS = {
+    **dict.fromkeys(("date", "datetime", "datetime64", "period"), ("date",)),
+    **dict.fromkeys(("time", "timedelta", "timedelta64"), ("duration",)),
+    "boolean": (),
+}
+# More distinct numbers than this, and far more than other values, are not labels.
+_MOST_NUMBERED_LABELS = 20
 
 
 @dataclass(frozen=True)
@@ -21,9 +29,9 @@ class Categories:
     feature_type: str
 
     def encode(self, column: pd.Series) -> NDArray[np.float64]:
-        codes = self.labels.get_indexer(pd.Index(column, dtype=object))
-        unseen = len(self.labels) if self.feature_type == "cat" else np.nan
-        return np.where(column.isna(), np.nan, np.where(codes < 0, unseen, codes))
+        codes = self.labels.get_indexer(_as_labels(column))
+        other = len(self.labels) if self.feature_type == "cat" else np.nan
+        return np.where(column.isna(), np.nan, np.where(codes < 0, other, codes))
 
 
 @dataclass(frozen=True)
@@ -37,11 +45,11 @@ class Numbers:
     feature_type: ClassVar[str] = "num"
 
     def encode(self, column: pd.Series) -> NDArray[np.float64]:
-        values = _as_numbers(column, self.kind)
-        if (wrong := column[np.isnan(values) & column.notna().to_numpy()]).size:
+        values, unread = _as_numbers(column, self.kind)
+        if unread.size:
             raise ValueError(
                 f"Column {column.name!r} held {self.kind}s in fit, but now holds "
-                f"{wrong.iloc[0]!r}. If its values are labels, give it the dtype 'category'."
+                f"{unread.iloc[0]!r}. If its values are labels, give it the dtype 'category'."
             )
         low, high = self.infinities
         with np.errstate(over="ignore"):
@@ -52,20 +60,29 @@ class Numbers:
 
 def learn_encoding(column: pd.Series) -> Categories | Numbers | None:
     """How to encode a training column; None if it is constant, empty or an identifier."""
-    present = column.dropna()
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
-    inferred = pd.api.types.infer_dtype(present.infer_objects())
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        if column.dtype.ordered and column.nunique(dropna=False) > 1:
+            return Categories(_as_labels(column.cat.categories.to_series()).unique(), "num")
+        return _learn_categories(column)
+    inferred = pd.api.types.infer_dtype(column.dropna().infer_objects())
     if inferred == "complex":
         raise ValueError(f"Complex data not supported: column {column.name!r}.")
-    if declared and column.dtype.ordered:
-        ordered = Categories(pd.Index(column.cat.categories, dtype=object), "num")
-        return ordered if column.nunique(dropna=False) > 1 else None
-    kind = "time" if inferred in (*_TIMES, "period") else "span" if inferred in _SPANS else "number"
-    values = _as_numbers(present, kind)
-    if declared or inferred == "boolean" or np.isnan(values).any():
-        return _learn_categories(column, present)
-    distinct = np.unique(values)
-    if len(distinct) + (len(present) < len(column)) < 2:
+    for kind in _KINDS.get(inferred, ("number", "date")):
+        values, unread = _as_numbers(column, kind)
+        if not unread.size:
+            return _learn_numbers(values, kind)
+        distinct = len(np.unique(values))
+        if distinct > _MOST_NUMBERED_LABELS and distinct > 4 * _as_labels(unread).nunique():
+            raise ValueError(
+                f"Column {column.name!r} holds {kind}s, but also {unread.iloc[0]!r}. Mend that "
+                "cell or, if the values are labels, give the column the dtype 'category'."
+            )
+    return _learn_categories(column)
+
+
+def _learn_numbers(values: NDArray[np.float64], kind: str) -> Numbers | None:
+    distinct = np.unique(values)  # NaN counts once
+    if len(distinct) < 2:
         return None
     finite = distinct[np.isfinite(distinct)]
     if not finite.size:
@@ -77,34 +94,46 @@ def learn_encoding(column: pd.Series) -> Categories | Numbers | None:
     return Numbers(kind, centre, spread, (5 * low - 1, 5 * high + 1))
 
 
-def _learn_categories(column: pd.Series, present: pd.Series) -> Categories | None:
+def _learn_categories(column: pd.Series) -> Categories | None:
+    # Ties go by text, so that the order of the rows does not matter.
+    counts = _as_labels(column.dropna()).value_counts().sort_index()
+    counts = counts.sort_values(ascending=False, kind="stable")
+    if len(counts) + column.hasnans < 2 or len(counts) > max(2, 0.9 * len(column)):
+        return None
+    return Categories(counts.index[: CATEGORY_CODES - 1], "cat")  # the rest share the last code
+
+
+def _as_labels(column: pd.Series) -> pd.Index:
+    """Text, since the same label comes as "1", 1 or 1.0 by what else a file happens to hold."""
     try:
-        counts = Counter(present)
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
     except TypeError as error:
         raise TypeError(
             f"Each cell of the X argument must be a string, a number or a time; "
             f"column {column.name!r} holds an {error}."
         ) from None
-    if len(counts) + (len(present) < len(column)) < 2 or len(counts) == len(column) > 2:
-        return None
-    # Ties go by text, so that the order of the rows does not matter.
-    labels = sorted(counts, key=lambda label: (-counts[label], str(label)))
-    return Categories(pd.Index(labels, dtype=object, tupleize_cols=False), "cat")
+    labels = [str(value).strip().removesuffix(".0") for value in distinct]
+    return pd.Index(labels, dtype=object)[codes]
 
 
-def _as_numbers(column: pd.Series, kind: str) -> NDArray[np.float64]:
-    """NaN where a cell is missing or is not of this kind."""
+def _as_numbers(column: pd.Series, kind: str) -> tuple[NDArray[np.float64], pd.Series]:
+    """The values, with NaN for the others; and the cells that are neither missing nor read."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
     if kind == "number" and column.dtype.kind not in "Mm":
         numbers = pd.to_numeric(column, errors="coerce")
-    elif kind == "time" and column.dtype.kind in "MO":
-        times = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
-        numbers = (times - pd.Timestamp("1970", tz="UTC")).dt.total_seconds()
-    elif kind == "span" and column.dtype.kind in "mO":
-        numbers = pd.to_timedelta(column, errors="coerce").dt.total_seconds()
+    elif kind == "date" and column.dtype.kind in "MOU":
+        dates = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
+        numbers = (dates - pd.Timestamp("1970", tz="UTC")).dt.total_seconds()
+    elif kind == "duration" and column.dtype.kind in "mOU":
+        spans = column if column.dtype.kind == "m" else column.astype(str)  # also a time of day
+        numbers = pd.to_timedelta(spans, errors="coerce").dt.total_seconds()
     else:
-        return np.full(len(column), np.nan)
-    return np.asarray(numbers.to_numpy(np.float64, na_value=np.nan))
+        numbers = pd.Series(np.nan, column.index)
+    values = np.asarray(numbers.to_numpy(np.float64, na_value=np.nan))
+    unread = column[np.isnan(values) & column.notna().to_numpy()]
+    if unread.size:
+        unread = unread[~_as_labels(unread).str.lower().isin(_MISSING_MARKS)]
+    return values, unread

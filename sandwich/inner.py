@@ -59,13 +59,15 @@ def find_device(name: str) -> torch.device:
 
 @contextmanager
 def cpu_settings(threads: int) -> Iterator[None]:
-    """Fixes the thread count, and flushes the subnormal numbers that sharp attention makes."""
-    before = torch.get_num_threads()
+    """Fixes the threads and float32, and flushes the subnormals that sharp attention makes."""
+    before, dtype = torch.get_num_threads(), torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
     flushing = bool(torch.tensor(1e-30) * 1e-10 == 0)  # torch has no getter for this
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
+        torch.set_default_dtype(dtype)
         torch.set_num_threads(before)
         torch.set_flush_denormal(flushing)

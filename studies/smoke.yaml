@@ -10,6 +10,7 @@ sizes:
 
 training:
   cells: 20_000
+  batch_tasks: 8
 
 suite:
   families: [numeric, categorical, missing, label_shift]

@@ -62,3 +62,9 @@ def test_a_missing_folder_is_named(trained, tmp_path):
 def test_settings_do_not_import_torch():
     script = "import sys, sandwich; sandwich.Training(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_default_sizes_are_part_of_the_format():
+    """A stored config lists them even beside a factory, where any others are refused."""
+    sizes = {"rounds": 3, "width": 32, "latent_width": 32, "heads": 1, "signals": 1}
+    assert sandwich.ModelConfig(factory="a:b", **sizes) == sandwich.ModelConfig(factory="a:b")

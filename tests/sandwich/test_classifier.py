@@ -4,6 +4,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
@@ -29,6 +30,9 @@ COLUMNS = {
     "arrow": pd.Series(LEVEL, dtype="int64[pyarrow]"),
     "decimal": pd.Series([Decimal(int(value)) for value in LEVEL]),
     "numbers as text": pd.Series(LEVEL / 7).astype(str),
+    "marks among numbers": pd.Series(LEVEL).astype(str).mask(LEVEL % 100 == 5, " ?"),
+    "dates as text": DAYS.astype(str),
+    "time of day": pd.Series([dt.time(*divmod(int(minute), 60)) for minute in LEVEL]),
     "large offset": pd.Series(1e12 + LEVEL),
     "huge": pd.Series(LEVEL * 1e300),
     "infinite": pd.Series(np.where(Y, np.inf, LEVEL)),
@@ -101,6 +105,36 @@ def test_an_unseen_category_is_taken_for_no_seen_one():
     assert seen[0] + 0.1 < unseen[0] < seen[1] - 0.1
 
 
+def test_a_label_is_the_same_as_text_and_as_a_number():
+    codes = pd.DataFrame({"x": ["X", "2", *np.where(Y, "2", "1")[2:]]})
+    wanted = probabilities(codes, pd.DataFrame({"x": ["1", "2"]}))
+    assert wanted.argmax(1).tolist() == [0, 1]
+    for same in ([1, 2], [1.0, 2.0]):
+        np.testing.assert_array_equal(probabilities(codes, pd.DataFrame({"x": same})), wanted)
+
+
+def test_copies_of_rows_add_no_confidence_but_counts_of_coarse_rows_do(noisy):
+    noisy["c"] = np.cos(LEVEL)
+    copied = probabilities(pd.concat([noisy] * 3), noisy, np.tile(Y, 3))
+    np.testing.assert_allclose(copied, probabilities(noisy, noisy), atol=1e-4)
+    with_zeros = np.vstack(
+        [np.tile(np.sin(np.arange(240)).reshape(30, 8), (2, 1)), np.zeros((20, 8))]
+    )
+    assert len(SandwichClassifier().fit(with_zeros, [*Y, *[0] * 20]).y_train_) == 30 + 20
+    coarse = np.arange(120)[:, None] % 6
+    mostly = (coarse[:, 0] % 2) ^ (np.arange(120) < 12)
+    assert probabilities(coarse, [[1]], mostly)[0, 1] > 0.75
+
+
+def test_the_callers_default_dtype_does_not_matter(noisy):
+    wanted = probabilities(noisy, noisy)
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_array_equal(probabilities(noisy, noisy), wanted)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_constant_features_give_the_class_shares():
     found = probabilities(np.ones((4, 3)), [[1, 2, 3]], ["b", "a", "b", "b"])
     np.testing.assert_allclose(found, [[0.25, 0.75]])
@@ -112,7 +146,7 @@ def test_one_class(noisy):
     assert classifier.predict_proba(noisy[:1]).tolist() == [[1]]
 
 
-@pytest.mark.parametrize("kind", ["text", "category", "bool", "nullable bool", "numbered category"])
+@pytest.mark.parametrize("kind", ["text", "category", "ordered", "bool", "nullable bool"])
 def test_labels_come_back_as_given(kind):
     labels = COLUMNS[kind]
     classifier = SandwichClassifier().fit(LEVEL[:, None], labels)
@@ -122,8 +156,12 @@ def test_labels_come_back_as_given(kind):
 def test_bad_input_names_its_cause(noisy):
     with pytest.raises(ValueError, match="no label at row 1"):
         SandwichClassifier().fit(noisy[:3], ["a", None, "b"])
-    with pytest.raises(ValueError, match="'a' held numbers in fit, but now holds 'n/a'"):
-        probabilities(noisy, noisy.assign(a="n/a"))
+    with pytest.raises(ValueError, match="'a' held numbers in fit, but now holds 'low'"):
+        probabilities(noisy, noisy.assign(a="low"))
+    with pytest.raises(ValueError, match="'a' holds numbers, but also '<1'"):
+        probabilities(noisy.assign(a=["<1", *range(59)]), noisy)
+    with pytest.raises(ValueError, match="several types"):
+        SandwichClassifier().fit(noisy[:2], pd.Series([1, "a"]))
     with pytest.raises(ValueError, match="feature names should match"):
         probabilities(noisy, noisy[["b", "a"]])
 
