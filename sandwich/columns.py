@@ -11,6 +11,7 @@ from sandwich.cells import CATEGORY_CODES
 
 _FAR = 1e12  # spreads from the centre; its square still fits float32
 _MISSING_MARKS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none")
+_TRUTHS = {"False": "0", "True": "1"}
 # The kinds to try, by what pandas infers that a column holds. Anything else may be text.
 _KINDS = {
     **dict.fromkeys(("date", "datetime", "datetime64", "period"), ("date",)),
@@ -112,8 +113,8 @@ def _as_labels(column: pd.Series) -> pd.Index:
             f"Each cell of the X argument must be a string, a number or a time; "
             f"column {column.name!r} holds an {error}."
         ) from None
-    labels = [str(value).strip().removesuffix(".0") for value in distinct]
-    return pd.Index(labels, dtype=object)[codes]
+    labels = (str(value).strip().removesuffix(".0") for value in distinct)
+    return pd.Index([_TRUTHS.get(label, label) for label in labels], dtype=object)[codes]
 
 
 def _as_numbers(column: pd.Series, kind: str) -> tuple[NDArray[np.float64], pd.Series]:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import sandwich
-from dagzoo import ConfigError
+from dagzoo import ConfigError, Task
 
 
 @pytest.fixture
@@ -68,3 +69,14 @@ def test_the_default_sizes_are_part_of_the_format():
     """A stored config lists them even beside a factory, where any others are refused."""
     sizes = {"rounds": 3, "width": 32, "latent_width": 32, "heads": 1, "signals": 1}
     assert sandwich.ModelConfig(factory="a:b", **sizes) == sandwich.ModelConfig(factory="a:b")
+
+
+def test_a_released_checkpoint_predicts_as_it_did():
+    """The network's constants live in code: changing one needs a new format, and a migration."""
+    model, _ = sandwich.load_checkpoint(Path(__file__).parent / "released/format-1.safetensors")
+    rows = np.arange(43)
+    x = np.column_stack([np.sin(rows), np.sin(rows**2) + rows % 3, rows % 5]).astype("f")
+    x[::7, 0] = np.nan
+    task = Task(x[:40], rows[:40] % 3, x[40:], np.empty(0), ("num", "num", "cat"))
+    wanted = [[0.5232, 0.4325, 0.0443], [0.0632, 0.3024, 0.6344], [0.878, 0.1119, 0.0101]]
+    np.testing.assert_allclose(sandwich.predict(model, [task])[0], wanted, atol=2e-4)

@@ -111,6 +111,7 @@ def test_a_label_is_the_same_as_text_and_as_a_number():
     assert wanted.argmax(1).tolist() == [0, 1]
     for same in ([1, 2], [1.0, 2.0]):
         np.testing.assert_array_equal(probabilities(codes, pd.DataFrame({"x": same})), wanted)
+    assert probabilities(Y[:, None] == 1, [[0.0], [1.0]]).argmax(1).tolist() == [0, 1]
 
 
 def test_copies_of_rows_add_no_confidence_but_counts_of_coarse_rows_do(noisy):
