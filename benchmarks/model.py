@@ -46,13 +46,15 @@ class Contender:
 
     def __init__(self, peer: bool) -> None:
         self.model = sandwich.ModelConfig(factory="model_peer:SmallTabICL" if peer else None)
-        self.settings = {"batch_tasks": 4, "learning_rate": 0.01} if peer else {}
+        self.peer = peer
         self.speed = 120_000 if peer else 320_000
         self.train(GOOD, 0.2, seed=0)  # loads the kernels, so that no figure includes that
 
     def train(self, prior: Prior, seconds: float, seed: int) -> tuple[nn.Module, float]:
         cells = round(seconds * self.speed)
-        training = sandwich.Training(cells=cells, device="cpu", **self.settings)
+        # The peer does best with small batches in short runs, and larger ones in long runs.
+        tuned = {"batch_tasks": 4 if seconds < 500 else 16, "learning_rate": 0.01}
+        training = sandwich.Training(cells=cells, device="cpu", **(tuned if self.peer else {}))
         start = time.process_time()
         model = sandwich.train(prior, self.model, training, seed).model
         return model, time.process_time() - start
