@@ -42,16 +42,20 @@ _DIGEST = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in sou
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk. Sums may be reordered; NaN keeps its meaning."""
+    """Compile on first use and cache on disk.
+
+    No fastmath: each caller holds its own build of a callee, and a process uses whichever it
+    loads first, so a task's last digits would depend on what had run before.
+    """
     function.__qualname__ += f"_{_DIGEST:08x}"
     options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(cache=True, fastmath={"contract", "reassoc", "nsz"}, **options)(function)
+    compiled = numba.njit(cache=True, **options)(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """A scalar function for kernels to call."""
-    options = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+    options = {"error_model": "numpy", "forceinline": True}
     return register_jitable(**options)(function)
 
 

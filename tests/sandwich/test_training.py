@@ -42,9 +42,9 @@ def same_weights(one, other):
 
 @pytest.fixture
 def own_model(tmp_path, monkeypatch):
-    (tmp_path / "own_model.py").write_text(OWN_MODEL)
+    (tmp_path / "shares_model.py").write_text(OWN_MODEL)
     monkeypatch.syspath_prepend(tmp_path)
-    return ModelConfig(factory="own_model:Shares")
+    return ModelConfig(factory="shares_model:Shares")
 
 
 def test_training_beats_the_untrained_and_the_halfway_model(trained, tasks):
@@ -193,9 +193,9 @@ def test_another_model_trains_and_predicts(own_model, small_prior, tasks):
 def test_another_models_checkpoint_opens_only_by_name(own_model, small_prior, tmp_path):
     run = sandwich.train(small_prior, own_model, SHORT, 0)
     sandwich.save_checkpoint(tmp_path / "own", run)
-    with pytest.raises(dagzoo.ConfigError, match="own_model:Shares"):
+    with pytest.raises(dagzoo.ConfigError, match="shares_model:Shares"):
         sandwich.load_checkpoint(tmp_path / "own")
-    classifier = sandwich.SandwichClassifier(tmp_path / "own", factory="own_model:Shares")
+    classifier = sandwich.SandwichClassifier(tmp_path / "own", factory="shares_model:Shares")
     assert classifier.fit([[0], [1], [2]], ["a", "b", "b"]).predict([[0]]) == ["b"]
 
 
@@ -203,8 +203,8 @@ def test_another_models_checkpoint_opens_only_by_name(own_model, small_prior, tm
     ("settings", "message"),
     [
         ({"factory": "no_such_module:build"}, "no_such_module"),
-        ({"factory": "own_model:Shares", "options": {"wdith": 1}}, "wdith"),
-        ({"factory": "own_model:Shares", "options": {"extra": 1}}, "logits of shape"),
+        ({"factory": "shares_model:Shares", "options": {"wdith": 1}}, "wdith"),
+        ({"factory": "shares_model:Shares", "options": {"extra": 1}}, "logits of shape"),
         ({"factory": "builtins:dict"}, "not a torch.nn.Module"),
     ],
 )
