@@ -1,6 +1,6 @@
 # Minutes on two cores. So few trials can steer only a few fields of φ.
-trials: 12
-startup_trials: 6
+trials: 16
+startup_trials: 8
 
 space:
   layout.nodes.max: {low: 2, high: 32, log: true}

@@ -1,4 +1,4 @@
-# For a laptop and a spare hour.
+# About ten times the work of quick.
 trials: 100
 startup_trials: 20
 
