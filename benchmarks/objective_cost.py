@@ -64,7 +64,10 @@ def trial():
     import sandwich
     from sandwich.config import ModelConfig, Training
 
-    sizes = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
+    sizes = {
+        "task": {"train_rows": [32, 224], "test_rows": 64},
+        "observation": {"features": [3, 24]},
+    }
     train = partial(sandwich.train, dagzoo.Prior.model_validate(sizes), ModelConfig())
     train(Training(cells=50_000, device="cpu"), 0)  # loads the compiled generator
     training, trained = timed(train, Training(cells=2_500_000, device="cpu"), 0)
