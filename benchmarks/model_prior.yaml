@@ -1,4 +1,4 @@
-# The prior of the model's benchmarks, set by hand on the validation tables: small dense graphs,
+# The prior of the model's benchmarks, chosen on the validation tables: small dense graphs,
 # smooth mechanisms, and tasks that neighbours can learn.
 layout: {nodes: [1, 4], edge_bias: 2, target_depth: -0.3}
 mechanism:
