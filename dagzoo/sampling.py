@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from dagzoo.columns import add_nuisance, noisy_copy, reshape_marginals, sample_roles, scale_columns
 from dagzoo.graph import sample_graph
@@ -197,6 +197,8 @@ def sample_task(prior: Prior, seed: int, index: int, progress: float = 1.0) -> T
     """Task `index` of `seed`, the same in any process. `progress` is read by the curriculum."""
     # A threaded BLAS rounds by its thread count, and is slower on matrices this small.
     with _BLAS_LOCK, np.errstate(all="ignore"):
+        # Else threadpoolctl ignores every thread but the first that set a limit.
+        OpenBLASController.clear_controlling_thread(force=True)
         threaded = [(blas, count) for blas in _BLAS if (count := blas.get_num_threads()) != 1]
         try:
             for blas, _ in threaded:
@@ -205,6 +207,7 @@ def sample_task(prior: Prior, seed: int, index: int, progress: float = 1.0) -> T
         finally:
             for blas, count in threaded:
                 blas.set_num_threads(count)
+            OpenBLASController.clear_controlling_thread()
 
 
 def sample_tasks(

@@ -44,8 +44,7 @@ _DIGEST = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in sou
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk.
 
-    No fastmath: each caller holds its own build of a callee, and a process uses whichever it
-    loads first, so a task's last digits would depend on what had run before.
+    No fastmath, so that a task's last digits do not rest on the compiler's choices.
     """
     function.__qualname__ += f"_{_DIGEST:08x}"
     options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -195,3 +196,11 @@ def test_streaming_keeps_nothing():
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept < 300 * 90 * 3 * 4  # less than those tasks' features at their narrowest
+
+
+def test_another_thread_gets_the_same_tasks():
+    def cells():
+        return [task.x_train.tobytes() for task in sample_tasks(Prior(), 12, 0)]
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        assert cells() == pool.submit(cells).result()
