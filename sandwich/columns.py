@@ -126,7 +126,9 @@ def _as_numbers(column: pd.Series, kind: str) -> tuple[NDArray[np.float64], pd.S
     if kind == "number" and column.dtype.kind not in "Mm":
         numbers = pd.to_numeric(column, errors="coerce")
     elif kind == "date" and column.dtype.kind in "MOU":
-        dates = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
+        # As text, since pandas would take a number among the cells for a time.
+        dates = column if column.dtype.kind == "M" else column.astype(str)
+        dates = pd.to_datetime(dates, errors="coerce", utc=True, format="ISO8601")
         numbers = (dates - pd.Timestamp("1970", tz="UTC")).dt.total_seconds()
     elif kind == "duration" and column.dtype.kind in "mOU":
         spans = column if column.dtype.kind == "m" else column.astype(str)  # also a time of day
