@@ -5,7 +5,6 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,11 @@ from optuna.distributions import (
 )
 from optuna.samplers import BaseSampler, GPSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
-from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.pool import NullPool
 
-from dagzoo.config import ConfigError
-from dagzoo.files import replacing
-from prior_search.folder import sqlite_url
+from prior_search.folder import StudyFolder
 from prior_search.results import Trial
 from prior_search.space import Choices, Dimension, Point, contains, dimensions, extremes, value_at
+from prior_search.stores import open_optuna
 from prior_search.study import Study
 
 
@@ -38,19 +34,19 @@ class Search:
     failures and would return to them.
     """
 
-    def __init__(self, study: Study, path: Path, finished: Mapping[int, Trial]) -> None:
+    def __init__(self, study: Study, stored: optuna.Study, finished: Mapping[int, Trial]) -> None:
         self._study = study
         self._dimensions = dimensions(study.space)
         self._distributions = {name: self._distribution(name) for name in self._dimensions}
         self._finished = finished
-        self._stored = _load(path)
+        self._stored = stored
         self._seen = optuna.create_study(direction="maximize")
         self.points: list[Point] = []
-        for stored in self._stored.get_trials(deepcopy=False):
-            self.points.append(self._point(stored.number, stored.params))
-            self._seen.add_trial(self._as_seen(stored.number))
-            if stored.number in finished and not stored.state.is_finished():
-                self.tell(finished[stored.number])
+        for held in stored.get_trials(deepcopy=False):
+            self.points.append(self._point(held.number, held.params))
+            self._seen.add_trial(self._as_seen(held.number))
+            if held.number in finished and not held.state.is_finished():
+                self.tell(finished[held.number])
         # The result files are enough to rebuild a store that was deleted.
         while len(self.points) <= max(finished, default=-1):
             if (number := self.ask()) in finished:
@@ -148,32 +144,15 @@ def _value(entry: Dimension, param: Any) -> Any:
     return param
 
 
-def _load(path: Path) -> optuna.Study:
-    return optuna.load_study(study_name=None, storage=_storage(path))
-
-
-def _storage(path: Path) -> optuna.storages.RDBStorage:
-    # With no pool, no connection outlives its transaction to hold a file that has moved.
-    return optuna.storages.RDBStorage(sqlite_url(path), engine_kwargs={"poolclass": NullPool})
-
-
 @contextmanager
-def open_search(study: Study, path: Path, finished: Mapping[int, Trial]) -> Iterator[Search]:
-    """The search stored at `path`, which is created if need be."""
+def open_search(
+    study: Study, folder: StudyFolder, finished: Mapping[int, Trial]
+) -> Iterator[Search]:
+    """The study's search, carrying on from its stored and finished trials."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        if not path.exists():
-            with replacing(path) as draft:
-                optuna.create_study(
-                    storage=_storage(draft), study_name=study.name, direction="maximize"
-                )
-        yield Search(study, path, finished)
-    except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
-        cause = getattr(error.__cause__, "orig", None) or error.__cause__ or error
-        raise ConfigError(
-            f"Cannot use {path}: {cause}. No finished trial is lost. If the file is damaged, "
-            "delete it, and the same command rebuilds it."
-        ) from None
+        with open_optuna(study, folder, ["maximize"]) as stored:
+            yield Search(study, stored, finished)
     finally:
         optuna.logging.set_verbosity(verbosity)

@@ -1,6 +1,7 @@
 """The search space: dotted paths of φ, each with a range, a set of choices or a fixed value."""
 
 import functools
+import math
 import re
 import reprlib
 from collections.abc import Iterator, Mapping
@@ -168,6 +169,12 @@ def contains(dimension: Dimension, value: object) -> bool:
     if isinstance(dimension, Choices):
         return value in dimension.choices
     return isinstance(value, int | float) and dimension.low <= value <= dimension.high
+
+
+def to_unit(interval: Interval, value: float) -> float:
+    """Where a value lies in a range, on the range's own scale: 0 at low and 1 at high."""
+    low, high, at = map(math.log if interval.log else float, (interval.low, interval.high, value))
+    return (at - low) / (high - low) if high > low else 0.5
 
 
 def extremes(space: Space, reference: Prior) -> Iterator[Point]:

@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from dagzoo.config import Block
+from dagzoo import Prior
+from dagzoo.config import Block, ConfigError
 
 
 class ModelConfig(Block):
@@ -49,3 +50,10 @@ class Training(Block):
     threads: int = Field(
         1, ge=1, le=256, description="CPU threads; another count rounds sums differently."
     )
+
+
+def require_classes(prior: Prior, source: str) -> Prior:
+    """Refuse a prior of regression tasks, which dagzoo generates but no model here learns."""
+    if prior.task.kind != "classification":
+        raise ConfigError(f"{source}: task.kind = {prior.task.kind!r}: only classes can be learnt.")
+    return prior

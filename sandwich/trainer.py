@@ -11,10 +11,10 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from dagzoo import ConfigError, Prior, Task
+from dagzoo import Prior, Task
 from sandwich.batch import PADDING, Batch, targets
 from sandwich.checkpoint import Recipe
-from sandwich.config import ModelConfig, Training
+from sandwich.config import ModelConfig, Training, require_classes
 from sandwich.grouping import group
 from sandwich.inner import build_model, class_logits, cpu_settings, find_device
 from sandwich.optimizer import CLIP_NORM, Optimizer
@@ -53,8 +53,7 @@ def train(
         Diverged: The loss blew up.
         PriorError: φ gave no valid task.
     """
-    if prior.task.kind != "classification":
-        raise ConfigError(f"task.kind = {prior.task.kind!r}: training needs classification.")
+    require_classes(prior, "prior")
     device = find_device(training.device)
     if device.type == "cuda" and not multiprocessing.current_process().daemon:
         generators = max(generators, 1)  # else the GPU waits; a daemon cannot have children
