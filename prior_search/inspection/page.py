@@ -1,34 +1,20 @@
 """Samples a prior and fills in the page."""
 
 from collections import Counter
-from operator import attrgetter
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from dagzoo import ConfigError, Prior, Task, sample_tasks
-from dagzoo.config import field_paths
-from dagzoo.files import replacing
+from dagzoo import Prior, Task, sample_tasks
 from dagzoo.mechanisms import family_shares
 from objectives import benchmark_episodes
 from prior_search.inspection import drawings
 from prior_search.inspection.measures import MEANINGS, ROWS, measure
+from prior_search.pages import differences, write_page
 
 TASKS, CELLS, SHOWN = 400, 30_000_000, 8
 
 
 def write_inspection(prior: Prior, path: str | Path, name: str = "prior", seed: int = 0) -> None:
     """Write the page to `path`."""
-    page = _render(prior, name, seed)
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(Path(path).resolve()) as draft:
-            draft.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _render(prior: Prior, name: str, seed: int) -> str:
     rows = prior.task.train_rows[1] + prior.task.test_rows[1]
     count = min(TASKS, max(SHOWN, CELLS // (rows * prior.observation.features[1])))
     measured = []
@@ -54,15 +40,9 @@ def _render(prior: Prior, name: str, seed: int) -> str:
 
     monotone = prior.mechanism.monotone_share
     shares = {family: share * (1 - monotone) for family, share in family_shares(prior).items()}
-    pairs = {path: [*map(attrgetter(path), (prior, Prior()))] for path in field_paths(Prior)}
-    environment = Environment(
-        loader=PackageLoader(__name__.rpartition(".")[0], ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html").render(
+    write_page(
+        Path(path).resolve(),
+        "inspection/page.html",
         name=name,
         seed=seed,
         count=count,
@@ -77,6 +57,6 @@ def _render(prior: Prior, name: str, seed: int) -> str:
             if share
         },
         rejections=rejections,
-        changes={path: pair for path, pair in pairs.items() if pair[0] != pair[1]},
+        changes=differences(prior, Prior()),
         yaml=prior.to_yaml(),
     )

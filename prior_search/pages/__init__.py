@@ -1,0 +1,50 @@
+"""What the HTML pages share: one frame and style, and one way to write a value or a file.
+
+A page is HTML and SVG alone. It has no script, so it reads the same in a frame and on paper.
+"""
+
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dagzoo import ConfigError, Prior
+from dagzoo.config import field_paths
+from dagzoo.files import replacing
+from prior_search.space import describe
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    """Fill in a template of this package, and write the whole page or none of it."""
+    environment = Environment(
+        loader=PackageLoader("prior_search", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"setting": setting, "meaning": describe}
+    page = environment.get_template(template).render(values)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def setting(value: object) -> str:
+    """A value of φ, in few characters."""
+    if isinstance(value, list | tuple):
+        return " to ".join(map(setting, value))
+    if isinstance(value, float):
+        return f"{float(f'{value:.3g}'):g}"
+    return "no limit" if value is None else str(value)
+
+
+def differences(prior: Prior, reference: Prior) -> dict[str, tuple[Any, Any]]:
+    """The fields in which a prior differs: its own value, and the reference's."""
+    getters = {path: attrgetter(path) for path in field_paths(Prior)}
+    pairs = {path: (get(prior), get(reference)) for path, get in getters.items()}
+    return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
