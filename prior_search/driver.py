@@ -44,7 +44,7 @@ def drive(
         write_frames(folder, study, frames)
         progress.say(suite.describe())
         trials = folder.read_trials()
-        with open_search(study, folder.optuna, trials) as search:
+        with open_search(study, folder, trials) as search:
             driver = _Driver(study, folder, search, trials, progress)
             if jobs := len(driver.pending) * study.seeds:
                 threads = study.training.threads

@@ -94,7 +94,7 @@ class StudyFolder:
             if trial.result and overrides:
                 result = objectives.reweigh(trial.result, study.objective)
                 trials[index] = trial.model_copy(update={"result": result})
-        return Ranking(self.path, study.name, study.objective, tuple(trials))
+        return Ranking(self.path, study.name, study.objective, tuple(trials), study.pareto)
 
     def choose(self, number: int | None) -> Trial:
         """The trial with this number, or else the winner."""

@@ -11,19 +11,26 @@ import studies
 from dagzoo import Prior
 from dagzoo.config import MAX_DEPTH, ConfigError, nearest, parse_yaml, read_yaml, validate
 from objectives.config import TableSource
-from prior_search.space import ENDS, Choices, Interval, flatten
-from prior_search.study import Study
+from prior_search.space import ENDS, Choices, Interval, Point, flatten
+from prior_search.starts import start_point
+from prior_search.study import MAX_STARTS, SIZE_PATHS, Study
 
 SHIPPED = {path.stem: path for path in sorted(Path(studies.__file__).parent.glob("*.yaml"))}
 STUDY_FILE = "study.yaml"
+TUNED = Path(studies.__file__).parent / "priors" / "tuned.yaml"
+NAMED_PRIORS = ("reference", "tuned")
 
 
 def load_prior(name: str) -> Prior:
-    """`reference`, or the prior in a YAML file."""
+    """`reference`, `tuned`, or the prior in a YAML file."""
     if name == "reference":
         return Prior()
+    if name == "tuned":
+        return Prior.from_yaml(TUNED)
     if not os.path.lexists(name):
-        raise ConfigError(f"There is no prior {name!r}: give `reference` or a YAML file's path.")
+        raise ConfigError(
+            f"There is no prior {name!r}: give `reference`, `tuned` or a YAML file's path."
+        )
     if Path(name).is_file() and not Path(name).stat().st_size:
         raise ConfigError(f"{name} is empty. For the default prior, give `reference`.")
     return Prior.from_yaml(name)
@@ -44,11 +51,41 @@ def load_study(
             if isinstance(table, dict) and isinstance(table.get("path"), str) and table["path"]:
                 table["path"] = str(path.parent / Path(table["path"]).expanduser())
     data = override(data, overrides or {})
+    starts = data.pop("starts", None) or []
     if tables and isinstance(suite := data.setdefault("suite", {}), dict):
         given = suite.get("tables", [])
         suite["tables"] = [*given, *tables] if isinstance(given, list | tuple) else given
     study = validate(Study, data, source)
-    return study.model_copy(update={"suite": study.suite.resolved(Path.cwd())})
+    points = _read_starts(study, starts, Path() if "starts" in (overrides or {}) else path.parent)
+    return study.model_copy(update={"suite": study.suite.resolved(Path.cwd()), "starts": points})
+
+
+def _read_starts(study: Study, starts: object, base: Path) -> tuple[Point, ...]:
+    entries = starts if isinstance(starts, list | tuple) else [starts]
+    if len(entries) > MAX_STARTS:
+        raise ConfigError(f"starts has {len(entries):,} priors, and the limit is {MAX_STARTS:,}.")
+    points = []
+    for index, entry in enumerate(entries, 1):
+        source = f"Start {index}"
+        if entry == "reference":
+            raise ConfigError(f"{source} is the reference, which is always trial 0. Leave it out.")
+        if isinstance(entry, str | os.PathLike):
+            source += f" ({entry})"
+            entry = load_prior(entry if entry == "tuned" else str(base / Path(entry).expanduser()))
+        if isinstance(entry, Prior):
+            # A found prior carries the table sizes of its own study, and this one has others.
+            entry = {
+                path: value
+                for path, value in flatten(entry.model_dump(mode="json", exclude_unset=True))
+                if path not in SIZE_PATHS or any(key.startswith(path) for key in study.space)
+            }
+        if not isinstance(entry, dict):
+            raise ConfigError(
+                f"{source} = {reprlib.repr(entry)}: give `tuned`, a prior's file, "
+                "or a mapping such as {layout.edge_bias: 2}."
+            )
+        points.append(start_point(study, entry, source))
+    return tuple(points)
 
 
 def _find(name: str | os.PathLike[str]) -> Path:

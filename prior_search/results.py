@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
+import numpy as np
+
 from dagzoo.config import Block
 from objectives.config import Objective
 from objectives.result import Result
+from prior_search.confirmation import Confirmation
 from prior_search.space import Point
 
 SCORES = ("J", "perf", "cal", "stab", "worst")
@@ -36,6 +40,8 @@ class Trial(Block):
     params: Point
     result: Result | None = None
     reason: str | None = None
+    first_score: float | None = None  # J without Stab, of the first seed alone
+    projected: float | None = None  # of a trial that was stopped early: the J it was heading for
     seeds: tuple[SeedRecord, ...] = ()
     versions: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
     started: float
@@ -44,7 +50,12 @@ class Trial(Block):
     @property
     def state(self) -> str:
         """Optuna's name for how the trial ended."""
-        return "COMPLETE" if self.result else "FAIL"
+        return "COMPLETE" if self.result else "FAIL" if self.projected is None else "PRUNED"
+
+    @property
+    def estimate(self) -> float | None:
+        """J, or on its scale the guess for a trial that was stopped early. None if it failed."""
+        return self.result.J if self.result else self.projected
 
     @property
     def scores(self) -> dict[str, float | None]:
@@ -77,25 +88,52 @@ class Ranking:
     name: str
     objective: Objective
     trials: tuple[Trial, ...]
+    pareto: bool = False
+    confirmation: Confirmation | None = None  # None until there is one of just these trials
 
     @cached_property
     def ranked(self) -> list[Trial]:
-        """Best first; then those that breach a guardrail, then those that failed."""
+        """Best first; then those that breach a guardrail, were stopped early, or failed."""
         return sorted(
             self.trials,
             key=lambda trial: (
                 trial.result is None,
                 bool(trial.breaches(self.objective)),
-                -trial.result.J if trial.result else 0,
+                inf if trial.estimate is None else -trial.estimate,
             ),
         )
 
     @property
-    def best(self) -> Trial | None:
-        """The winner, unless every trial failed or breached a guardrail."""
+    def leader(self) -> Trial | None:
+        """The trial with the highest J, unless every trial failed or breached a guardrail."""
         if self.trials and self.ranked[0].merit(self.objective) is not None:
             return self.ranked[0]
         return None
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether `best` was chosen on fresh seeds, under these very weights."""
+        return self.confirmation is not None and self.confirmation.objective == self.objective
+
+    @property
+    def best(self) -> Trial | None:
+        """The winner: the confirmed choice, or the leader while there is none."""
+        if not (self.confirmation and self.confirmed):
+            return self.leader
+        chosen = self.confirmation.chosen
+        return next((t for t in self.trials if chosen and t.number == chosen.number), None)
+
+    @cached_property
+    def front(self) -> list[Trial]:
+        """The trials that may win and that no other equals or beats in all four terms, by J."""
+        rivals = [trial for trial in self.ranked if trial.merit(self.objective) is not None]
+        costs = np.array([[trial.scores[term] or 0 for term in SCORES[1:]] for trial in rivals])
+        costs = costs.reshape(-1, 4) * [-1, 1, 1, 1]
+        return [
+            trial
+            for trial, cost in zip(rivals, costs, strict=True)
+            if not ((costs <= cost).all(axis=1) & (costs < cost).any(axis=1)).any()
+        ]
 
     @property
     def reference(self) -> Trial | None:
@@ -109,11 +147,16 @@ class Ranking:
             "folder": str(self.folder),
             "objective": self.objective.model_dump(mode="json"),
             "best": self.best.number if self.best else None,
+            "confirmed": self.confirmed,
+            "leader": self.leader.number if self.leader else None,
+            "front": [trial.number for trial in self.front] if self.pareto else None,
+            "confirmation": self.confirmation.to_json() if self.confirmation else None,
             "trials": [
                 {"number": trial.number, "state": trial.state, "rank": ranks[trial.number]}
                 | trial.scores
                 | (trial.result.model_dump(mode="json") if trial.result else {})
                 | {
+                    "estimate": trial.estimate,
                     "params": trial.params,
                     "breaches": trial.breaches(self.objective),
                     "reason": trial.reason,

@@ -27,6 +27,8 @@ def study_schema() -> dict[str, Any]:
     }
     # Paths may also be nested under their blocks.
     space["additionalProperties"] = {"type": "object"}
+    starts = schema["properties"]["starts"]
+    starts["items"] = {"anyOf": [{"type": "string"}, starts["items"]]}
     schema["properties"]["extends"] = {
         "enum": list(SHIPPED),
         "description": "Start from this study.",

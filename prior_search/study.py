@@ -9,10 +9,13 @@ from dagzoo.config import Block, ConfigError, validate
 from dagzoo.prior import Range, Rows
 from objectives.config import Objective, SuiteConfig
 from prior_search.space import Point, Space, dimensions, extremes, place, read_space
-from sandwich.config import ModelConfig, Training
+from sandwich.config import ModelConfig, Training, require_classes
 
 FORMAT = 1
 MAX_SEEDS = 100
+MAX_STARTS = 1000
+SIZE_PATHS = ("task.train_rows", "task.test_rows", "observation.features")
+FRESH = 10**9  # above every trial's seed, under any study seed
 
 
 class Sizes(Block):
@@ -25,10 +28,23 @@ class Sizes(Block):
     def fill(self, prior: Prior, source: str) -> Prior:
         """`prior` with these sizes, except where it was given its own."""
         data = prior.model_dump(exclude_unset=True)
-        for name, size in self:
-            block = "observation" if name == "features" else "task"
-            data.setdefault(block, {}).setdefault(name, size)
+        for block, name in (path.split(".") for path in SIZE_PATHS):
+            data.setdefault(block, {}).setdefault(name, getattr(self, name))
         return validate(Prior, data, source)
+
+
+class Confirming(Block):
+    """How a study confirms its winner. These may change when a study carries on."""
+
+    finalists: int = Field(
+        3, ge=0, le=20, description="Trials that are trained again; 0 leaves confirmation out."
+    )
+    seeds: int = Field(
+        6, ge=2, le=MAX_SEEDS, description="Fresh models for each of them, and for the reference."
+    )
+    cells: int | None = Field(
+        None, ge=1, le=200_000_000, description="Score them on this many cells, not on suite.cells."
+    )
 
 
 class Study(Block):
@@ -44,11 +60,22 @@ class Study(Block):
     trials: int = Field(20, ge=1, le=100_000, description="Trials in all; 0 is the reference.")
     seed: int = Field(0, ge=0, le=10**6, description="Fixes the sampler and the training seeds.")
     seeds: int = Field(2, ge=1, le=MAX_SEEDS, description="Models that each trial trains.")
-    sampler: Literal["tpe", "gp", "random"] = Field(
-        "tpe", description="How Optuna chooses φ: tpe, gp or random."
+    sampler: Literal["tpe", "gp", "cmaes", "qmc", "random"] = Field(
+        "tpe", description="How Optuna chooses φ: tpe, gp, cmaes, qmc or random."
     )
     startup_trials: int = Field(
         10, ge=1, description="Trials that finish before the sampler stops drawing at random."
+    )
+    starts: tuple[Point, ...] = Field(
+        (),
+        max_length=MAX_STARTS,
+        description="Priors for trials 1, 2, …: `tuned`, a prior's file, or {PATH: VALUE, …}.",
+    )
+    pareto: bool = Field(
+        False, description="Search the Pareto front of the four terms; no trial then stops early."
+    )
+    early_stopping: float = Field(
+        0.0, ge=0, le=0.9, description="The share of trials that stop after one seed; 0 is none."
     )
     space: Space = Field(
         description="Paths of φ: {low: A, high: B}, with log: true if wanted; "
@@ -59,6 +86,9 @@ class Study(Block):
     training: Training = Field(Training(), description="The training of one model.")
     suite: SuiteConfig = Field(SuiteConfig(), description="The held-out episodes.")
     objective: Objective = Field(Objective(), description="The weights in J.")
+    confirmation: Confirming = Field(
+        Confirming(), description="After the last trial, the finalists face the reference."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -77,6 +107,8 @@ class Study(Block):
             raise ConfigError(
                 "seeds = 1: Stab needs two seeds. Raise seeds, or set objective.lambda_stab to 0."
             )
+        if self.seeds == 1 and self.pareto:
+            raise ConfigError("seeds = 1: Stab, a term of the Pareto front, needs two seeds.")
         self.objective.check(self.suite.family_names)
         reference = self.reference
         for point in extremes(self.space, reference):
@@ -93,13 +125,11 @@ class Study(Block):
         """Shared by all trials, so that chance moves them together and cancels in comparisons."""
         return [self.seed * MAX_SEEDS + index for index in range(self.seeds)]
 
+    def fresh_seeds(self, number: int) -> tuple[int, ...]:
+        """For confirming a trial or comparing a prior: no trial has them, and no other number."""
+        first = (number + 1) * FRESH + self.seed * MAX_SEEDS
+        return tuple(range(first, first + self.confirmation.seeds))
+
     def prior_at(self, point: Point) -> Prior:
         """The φ that has a sampled point's values and the space's fixed ones."""
         return place(self.space | point, self.reference, "space")
-
-
-def require_classes(prior: Prior, source: str) -> Prior:
-    """Refuse a prior of regression tasks, which dagzoo generates but no model here learns."""
-    if prior.task.kind != "classification":
-        raise ConfigError(f"{source}: task.kind = {prior.task.kind!r}: only classes can be learnt.")
-    return prior

@@ -10,7 +10,7 @@ from prior_search.cli.options import print_json
 from prior_search.loading import load_prior, load_study, parse_settings
 from prior_search.outputs import writable
 from prior_search.progress import plain_console, share_shown
-from prior_search.study import require_classes
+from sandwich.config import require_classes
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def train(
     ] = "quick",
     budget_scale: Annotated[float, typer.Option(help="A factor on the study's budget.")] = 1.0,
     seed: Annotated[
-        int | None, typer.Option(min=0, max=2**32 - 1, help="By default, the study's first.")
+        int | None, typer.Option(min=0, max=2**63 - 1, help="By default, the study's first.")
     ] = None,
     generators: Annotated[
         int | None,

@@ -1,0 +1,44 @@
+"""Starting priors, as points of a study's space."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+from dagzoo.config import ConfigError, nearest
+from prior_search.space import ENDS, Point, contains, dimensions, flatten, paths, place, value_at
+from prior_search.study import Study
+from prior_search.template import flow
+
+
+def start_point(study: Study, values: Mapping[Any, Any], source: str) -> Point:
+    """The searched ones of these values of φ. The others must be what every trial has."""
+    searched, given = dimensions(study.space), dict(flatten(values))
+    for path in given.keys() - {*paths()}:
+        raise ConfigError(
+            f"{source}: {path} = {reprlib.repr(given[path])}: not a path in φ. "
+            f"Did you mean {nearest(path, paths())}?"
+        )
+    fixed = {path: entry for path, entry in study.space.items() if path not in searched}
+    prior = place(fixed | given, study.reference, source)
+    # A pair may be given whole and searched by its ends, or the other way round.
+    named = {*given, *(f"{path}.{end}" for path in given for end in ENDS)}
+    named |= {path.rpartition(".")[0] for path in given}
+    point = {path: value_at(prior, path) for path in searched if path in named}
+    reached = place(fixed | point, study.reference, source)
+    faults = [
+        f"{path} = {flow(value)} is outside {flow(searched[path])}"
+        for path, value in point.items()
+        if not contains(searched[path], value)
+    ] + [
+        f"{path} = {flow(value)} is not searched, and is {flow(held)} in every trial"
+        for path in given
+        if (value := value_at(prior, path)) != (held := value_at(reached, path))
+    ]
+    if faults:
+        raise ConfigError(
+            f"{source} is outside the space:\n  " + "\n  ".join(faults) + "\n"
+            "Widen the space, or write the start as a mapping of the paths that it searches."
+        )
+    if not point:
+        raise ConfigError(f"{source} gives no value to any path that the space searches.")
+    return point
