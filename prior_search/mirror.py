@@ -44,12 +44,27 @@ ENVIRONMENT = {
 class Mirror:
     """Needs the folder's lock. The search never waits on it: a fault costs one warning."""
 
-    def __init__(self, folder: StudyFolder, study: Study, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        folder: StudyFolder,
+        study: Study,
+        warn: Callable[[str], None],
+        say: Callable[[str], None] = print,
+    ) -> None:
         self._folder, self._study, self._warn = folder, study, warn
         self._client: MlflowClient | None = None
         self._unfinished: dict[int, str] = {}
         self._logged: set[int] = set()
         self._failed = False
+
+    def __enter__(self) -> Mirror:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._client = None
+
+    def finish(self, trials: Mapping[int, Trial]) -> None:
+        self.catch_up(trials, retry=True)
 
     def catch_up(self, trials: Mapping[int, Trial], retry: bool = False) -> None:
         """Log every trial that the store lacks. After a fault, only `retry` tries again."""
