@@ -1,78 +1,61 @@
-"""Dask workers: a private cluster on this machine, or the one behind a scheduler's address."""
+"""Dask workers as the driver sees them: on this machine, or behind a scheduler's address."""
 
 from __future__ import annotations
 
-import asyncio
 import logging
-import os
-import sys
-import tempfile
 import threading
-import uuid
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from importlib.machinery import ModuleSpec
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, Future, KilledWorker, LocalCluster, Nanny, WorkerPlugin, get_worker
+from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError, FutureCancelledError
 from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
 from dagzoo.config import ConfigError
-from prior_search.worker import Failure, Job, Outcome, run_job
+from prior_search.addresses import Address
+from prior_search.limits import Limits
+from prior_search.local_cluster import local_cluster
+from prior_search.on_worker import Cleaner, Episodes, run_on_worker
+from prior_search.worker import Failure, Job, Outcome
 
 if TYPE_CHECKING:
     from objectives import Episode
 
 CONNECT_SECONDS = 15
-
-LOCAL_SETTINGS = {
-    # Dask's HTTP servers cannot be turned off, but they can be left with nothing to serve.
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    # Jobs take seconds, and watching them by the millisecond only slows them.
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "5s",
-    "distributed.worker.memory.monitor-interval": "500ms",
-    # A worker holds nothing that it could spill, so one that paused would never go on.
-    "distributed.worker.memory.pause": False,
-    "distributed.worker.memory.spill": False,
-    "distributed.worker.memory.target": False,
-    # Dask's own setting hands freed memory back at once, and every training step faults it in anew.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
-}
-
-# Ctrl-C reaches the whole process group, and it is the driver's to answer.
-IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+MOST_DEATHS = 4
+# A longer gap between two looks at the jobs is the driver's own: Ctrl-Z, or a laptop's sleep.
+LONGEST_GAP = 5.0
 
 
-class _Episodes(WorkerPlugin):
-    """Carries the episodes once to every worker, also to one that joins or restarts later."""
+@dataclass(eq=False)
+class Ticket:
+    """A job in flight."""
 
-    def __init__(self, episodes: Sequence[Episode]) -> None:
-        self.name = f"episodes-{uuid.uuid4().hex}"
-        self.episodes = episodes
-
-
-def _run_on_worker(plugin: str, job: Job) -> Outcome | Failure:
-    held = get_worker().plugins[plugin]
-    assert isinstance(held, _Episodes)
-    return run_job(held.episodes, job)
+    job: Job
+    future: Future[Any]
+    submissions: int = 1
+    starts: int = 0
+    address: str | None = None  # of the worker that started it last
+    silence: float = 0.0  # seconds since its last pulse
 
 
 class Workers:
-    """Runs jobs, each on the same episodes."""
+    """Runs jobs on the episodes that it holds. One that hangs or kills its worker fails alone."""
 
-    def __init__(self, client: Client, plugin: str, limit: int | None) -> None:
-        self._client = client
-        self._plugin = plugin
-        self._limit = limit
+    def __init__(self, client: Client, limit: int | None, limits: Limits) -> None:
+        self._client, self._limit, self._limits = client, limit, limits
+        self._tickets: dict[object, Ticket] = {}
         self._news = threading.Event()
+        self._looked = time.monotonic()
+        cleaner = Cleaner(client.id)
+        self._name = cleaner.name
+        self._register(cleaner)
+        client.subscribe_topic(self._name, self._hear)
 
     @property
     def slots(self) -> int:
@@ -80,59 +63,117 @@ class Workers:
         joined = max(1, len(self._client.nthreads()))
         return min(joined, self._limit or joined)
 
+    def hold(self, episodes: Sequence[Episode]) -> None:
+        """Score later jobs on these episodes. No job may be in flight."""
+        plugin = Episodes(self._name, episodes)
+        for _ in range(MOST_DEATHS - 1):
+            with suppress(OSError):  # a worker died as it was sent them
+                return self._register(plugin)
+        return self._register(plugin)
+
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         futures = [self._client.submit(function, item, pure=False) for item in items]
         return (future.result() for future in futures)
 
-    def submit(self, job: Job) -> Future[Any]:
-        future: Future[Any] = self._client.submit(_run_on_worker, self._plugin, job, pure=False)
+    def submit(self, job: Job) -> Ticket:
+        ticket = Ticket(job, self._send(job))
+        self._tickets[ticket.future.key] = ticket
+        return ticket
+
+    def cancel(self, ticket: Ticket) -> None:
+        """The job ends after its next step."""
+        del self._tickets[ticket.future.key]
+        ticket.future.cancel()
+
+    def finished(self, tickets: Sequence[Ticket]) -> dict[Ticket, Outcome | Failure]:
+        """The jobs that have ended, after waiting up to a second for the first."""
+        if tickets:
+            self._news.wait(timeout=1)
+        self._news.clear()
+        before, self._looked = self._looked, time.monotonic()
+        gap = min(self._looked - before, LONGEST_GAP)
+        ends = {t: self._outcome(t) if t.future.done() else self._watch(t, gap) for t in tickets}
+        return {ticket: end for ticket, end in ends.items() if end is not None}
+
+    def _register(self, plugin: Cleaner | Episodes) -> None:
+        try:
+            self._client.register_plugin(plugin)
+        except ImportError as error:
+            raise ConfigError(f"Install prior-search on every Dask process: {error}.") from None
+
+    def _send(self, job: Job) -> Future[Any]:
+        future: Future[Any] = self._client.submit(
+            run_on_worker, self._name, job, self._limits, pure=False
+        )
         future.add_done_callback(lambda _: self._news.set())
         return future
 
-    def finished(self, futures: Sequence[Future[Any]]) -> dict[Future[Any], Outcome | Failure]:
-        """The jobs that have ended, after waiting up to a second for the first."""
-        if futures:
-            self._news.wait(timeout=1)
-        self._news.clear()
-        return {future: _outcome(future) for future in futures if future.done()}
+    def _hear(self, event: tuple[float, dict[str, Any]]) -> None:
+        news = event[1]
+        if ticket := self._tickets.get(news["key"]):
+            ticket.starts += news["first"]
+            ticket.address, ticket.silence = news["address"], 0.0
 
+    def _outcome(self, ticket: Ticket) -> Outcome | Failure | None:
+        outcome: Outcome | Failure | None = None
+        try:
+            outcome = ticket.future.result()
+        except KilledWorker:
+            if max(ticket.starts, ticket.submissions) >= MOST_DEATHS:
+                outcome = Failure("Its worker died each time; the usual cause is a lack of memory.")
+        del self._tickets[ticket.future.key]
+        if outcome is None:  # Dask also blames a death on the jobs that only waited on that worker
+            ticket.future, ticket.address = self._send(ticket.job), None
+            ticket.submissions += 1
+            self._tickets[ticket.future.key] = ticket
+        return outcome
 
-def _outcome(future: Future[Any]) -> Outcome | Failure:
-    try:
-        outcome: Outcome | Failure = future.result()
-    except KilledWorker as error:
-        deaths = error.allowed_failures + 1
-        return Failure(f"Its worker died {deaths} times; the usual cause is a lack of memory.")
-    return outcome
+    def _watch(self, ticket: Ticket, gap: float) -> Failure | None:
+        """Give up a job that has gone silent. Its worker's nanny can end it, GIL or no GIL."""
+        ticket.silence += gap
+        if ticket.address is None or ticket.silence <= self._limits.silent_seconds:
+            return None
+        if ticket.future.key not in self._client.processing().get(ticket.address, ()):
+            ticket.address = None  # its worker has left, and it waits for another
+            return None
+        self.cancel(ticket)
+        # Client.restart_workers would wait for the new process, and refuses a worker with no nanny.
+        scheduler: Any = self._client.scheduler
+        self._client.sync(
+            scheduler.restart_workers,
+            workers=[ticket.address],
+            wait_for_workers=False,
+            on_error="return",
+            stimulus_id=f"hung-{ticket.future.key}",
+        )
+        return Failure(self._limits.hung)
 
 
 @contextmanager
 def start_workers(
-    episodes: Sequence[Episode], jobs: int, threads: int, workers: int | None, scheduler: str | None
+    episodes: Sequence[Episode],
+    jobs: int,
+    threads: int,
+    workers: int | None,
+    scheduler: str | None,
+    limits: Limits = Limits(),  # noqa: B008 (frozen)
 ) -> Iterator[Workers]:
     """Workers for a number of jobs: by default, enough to fill the cores this process may use."""
     with ExitStack() as stack:
         if scheduler is None:
             count = min(workers or max(1, CPU_COUNT // threads), jobs)
-            client = Client(stack.enter_context(_local_cluster(count)), set_as_default=False)
+            client = Client(stack.enter_context(local_cluster(count)), set_as_default=False)
         else:
-            client = _connect(scheduler)
+            client = _connect(Address.parse(scheduler, "--scheduler"))
         stack.callback(_close, client)
-        plugin = _Episodes(episodes)
         try:
-            client.register_plugin(plugin)
-        except ImportError as error:
-            raise ConfigError(f"Install prior-search on every Dask process: {error}.") from None
-        stack.callback(_release, client, plugin.name)
-        try:
-            yield Workers(client, plugin.name, workers)
+            pool = Workers(client, workers, limits)
+            pool.hold(episodes)
+            yield pool
         except (FutureCancelledError, ClosedClientError, CommClosedError):
             raise ConfigError("The scheduler was lost. The same command carries on.") from None
-
-
-def _release(client: Client, plugin: str) -> None:
-    if client.status == "running":
-        client.unregister_worker_plugin(plugin)
+        except KilledWorker:
+            raise ConfigError("Workers keep dying; the usual cause is a lack of memory.") from None
 
 
 def _close(client: Client) -> None:
@@ -141,55 +182,11 @@ def _close(client: Client) -> None:
         client.close()
 
 
-def _connect(address: str) -> Client:
+def _connect(address: Address) -> Client:
+    if address.secrets:
+        raise ConfigError("--scheduler: a Dask address takes no password. Use Dask's TLS settings.")
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address.public, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
-        raise ConfigError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-
-
-@contextmanager
-def _local_cluster(count: int) -> Iterator[LocalCluster]:
-    with (
-        # Workers import from their scratch folder, so it must be no other user's.
-        tempfile.TemporaryDirectory(prefix="prior-search-") as scratch,
-        dask.config.set(LOCAL_SETTINGS, temporary_directory=scratch),
-        _spawn_cleanly(),
-        LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            # Without TLS, a scheduler runs code for any user of the machine.
-            security=True,
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-            preload=[IGNORE_INTERRUPTS],
-        ) as cluster,
-    ):
-        try:
-            yield cluster
-        finally:
-            cluster.sync(_stop, list(cluster.workers.values()))
-
-
-async def _stop(nannies: list[Nanny]) -> None:
-    """Left to itself, Dask gives a job that nobody wants four seconds to end."""
-    await asyncio.gather(*(nanny.close(timeout=1) for nanny in nannies), return_exceptions=True)
-
-
-@contextmanager
-def _spawn_cleanly() -> Iterator[None]:
-    """Keep workers from running the caller's script again, and their settings from staying on."""
-    main, environment = sys.modules["__main__"], dict(os.environ)
-    spec = getattr(main, "__spec__", None)
-    # multiprocessing imports the main module in a new process unless it has this name.
-    main.__spec__ = ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = spec
-        for name in [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]:
-            os.environ.pop(name, None)
-            if name in environment:
-                os.environ[name] = environment[name]
+        cause = address.explain(error)
+        raise ConfigError(f"Cannot reach a Dask scheduler at {address.public}: {cause}.") from None

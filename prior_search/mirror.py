@@ -63,7 +63,7 @@ class Mirror:
     def __exit__(self, *error: object) -> None:
         self._client = None
 
-    def finish(self, trials: Mapping[int, Trial]) -> None:
+    def finish(self, trials: Mapping[int, Trial], confirmation: object = None) -> None:
         self.catch_up(trials, retry=True)
 
     def catch_up(self, trials: Mapping[int, Trial], retry: bool = False) -> None:

@@ -5,10 +5,11 @@ from distributed import Client, Security
 
 from dagzoo import ConfigError
 from prior_search import cluster
+from prior_search.local_cluster import local_cluster
 
 
 def test_the_local_cluster_admits_only_its_own_key():
-    with cluster._local_cluster(0) as local:
+    with local_cluster(0) as local:
         assert local.scheduler_address.startswith("tls://127.0.0.1:")
         Client(local, set_as_default=False).close()
         with pytest.raises(OSError, match=r"(?i)certificate|timed out"):
