@@ -29,6 +29,16 @@ class Block(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class _Brief(reprlib.Repr):
+    def repr_str(self, x: str, level: int) -> str:
+        # The rest of a URL may hold a password.
+        return super().repr_str(re.sub(r"(?s)(://|:\S*@).*", "://...", x[:1000]), level)
+
+
+# A user's value as an error quotes it.
+brief = _Brief().repr
+
+
 class _Loader(yaml.SafeLoader):
     """Bounds nesting and the size after aliases expand, and refuses a repeated key."""
 
@@ -112,7 +122,7 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
     if data is None:
         return {}
     if not isinstance(data, dict):
-        raise ConfigError(f"{path} must hold `key: value` lines, not {reprlib.repr(data)}.")
+        raise ConfigError(f"{path} must hold `key: value` lines, not {brief(data)}.")
     return data
 
 
@@ -152,7 +162,7 @@ def _explain(model_cls: type[BaseModel], fault: ErrorDetails) -> str:
         message += f". Did you mean {nearest(fault['input'], choices)}?" if choices else "."
     else:
         message += "" if message.endswith("?") else "."
-    return f"{key} = {reprlib.repr(fault['input'])}: {message}" if key else message
+    return f"{key} = {brief(fault['input'])}: {message}" if key else message
 
 
 def _nearest_key(model_cls: type[BaseModel], location: tuple[int | str, ...]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 from dagzoo.columns import add_nuisance, noisy_copy, reshape_marginals, sample_roles, scale_columns
 from dagzoo.graph import sample_graph
@@ -21,6 +21,7 @@ from dagzoo.simd import Floats, Indices
 from dagzoo.split import split_rows
 from dagzoo.target import Labels, observed_labels
 from dagzoo.task import Task
+from dagzoo.threads import one_thread
 
 DRAWS_PER_LAYOUT = 3
 PATIENT_LAYOUTS = 20
@@ -196,18 +197,8 @@ class Sampler:
 def sample_task(prior: Prior, seed: int, index: int, progress: float = 1.0) -> Task:
     """Task `index` of `seed`, the same in any process. `progress` is read by the curriculum."""
     # A threaded BLAS rounds by its thread count, and is slower on matrices this small.
-    with _BLAS_LOCK, np.errstate(all="ignore"):
-        # Else threadpoolctl ignores every thread but the first that set a limit.
-        OpenBLASController.clear_controlling_thread(force=True)
-        threaded = [(blas, count) for blas in _BLAS if (count := blas.get_num_threads()) != 1]
-        try:
-            for blas, _ in threaded:
-                blas.set_num_threads(1)
-            return Sampler(prior, seed, index, progress).sample()
-        finally:
-            for blas, count in threaded:
-                blas.set_num_threads(count)
-            OpenBLASController.clear_controlling_thread()
+    with _BLAS_LOCK, one_thread(_BLAS), np.errstate(all="ignore"):
+        return Sampler(prior, seed, index, progress).sample()
 
 
 def sample_tasks(

@@ -17,3 +17,5 @@ suite:
   cells: 10_000
   context_rows: 48
   test_rows: 32
+
+confirmation: {finalists: 1, seeds: 2}
