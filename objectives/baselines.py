@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from dagzoo import Task
 from dagzoo.config import ConfigError
+from dagzoo.threads import one_thread
 from objectives.episodes import Episode, episodes_hash
 from objectives.scores import FORMAT, read_scores, score, write_scores
 from objectives.table import Floats
@@ -84,7 +84,7 @@ def _fit_baselines(episodes: Sequence[Episode]) -> pd.DataFrame:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.linear_model import LogisticRegression
 
-    with threadpool_limits(1), config_context(skip_parameter_validation=True):
+    with one_thread(), config_context(skip_parameter_validation=True):
         forest = score_classifier(RandomForestClassifier(random_state=0), episodes)
         logistic = score_classifier(LogisticRegression(max_iter=1000), episodes)
     frames = [forest.assign(baseline="forest"), logistic.assign(baseline="logistic")]

@@ -1,7 +1,9 @@
 """J from each family's terms. Light, so that a finished study can be ranked again at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from math import fsum, sqrt
+from operator import mul
 from statistics import stdev
 
 from dagzoo.config import Block, ConfigError
@@ -46,24 +48,43 @@ def reweigh(result: Result, objective: Objective) -> Result:
     return combine(result.families, result.suite, objective)
 
 
+class Weighing:
+    """An objective's weights on these families."""
+
+    def __init__(self, objective: Objective, families: Iterable[str]) -> None:
+        self._objective = objective
+        named = {str(name): weight for name, weight in objective.weights.items()}
+        self.weights = [named.get(name, 1.0) for name in families]
+
+    def mean(self, values: Iterable[float]) -> float:
+        return fsum(w * x for w, x in zip(self.weights, values, strict=True)) / fsum(self.weights)
+
+    def worst(self, regrets: Sequence[float]) -> float:
+        return self.mean(map(mul, _worst_quarter(regrets, self.weights), regrets))
+
+    def total(self, perf: float, cal: float, stab: float | None, worst: float) -> float:
+        """J, from its terms' means over the families."""
+        objective = self._objective
+        if stab is None and objective.lambda_stab:
+            raise ConfigError(
+                "Stab needs at least two training seeds, each scored at half the budget and at the "
+                "whole. Add seeds, or set objective.lambda_stab to 0."
+            )
+        return (
+            perf
+            - objective.lambda_cal * cal
+            - objective.lambda_stab * (stab or 0)
+            - objective.lambda_worst * worst
+        )
+
+
 def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objective) -> Result:
     objective.check(families)
-    named: dict[str, float] = {str(name): weight for name, weight in objective.weights.items()}
-    weights = [named.get(name, 1.0) for name in families]
-    scores = list(families.values())
-
-    def mean(values: Iterable[float]) -> float:
-        return fsum(w * value for w, value in zip(weights, values, strict=True)) / fsum(weights)
-
+    weighing, scores = Weighing(objective, families), list(families.values())
+    mean, regrets = weighing.mean, [family.regret for family in scores]
     stabs = [family.stab for family in scores if family.stab is not None]
     stab = mean(stabs) if len(stabs) == len(scores) else None
-    if stab is None and objective.lambda_stab:
-        raise ConfigError(
-            "Stab needs at least two training seeds, each scored at half the budget and at the "
-            "whole. Add seeds, or set objective.lambda_stab to 0."
-        )
-    counts = _worst_quarter([family.regret for family in scores], weights)
-    worst = mean(count * family.regret for count, family in zip(counts, scores, strict=True))
+    counts, worst = _worst_quarter(regrets, weighing.weights), weighing.worst(regrets)
     perf, cal = mean(family.perf for family in scores), mean(family.cal for family in scores)
     # The part of J that each seed has to itself: a family's skill counts again through its regret.
     by_seed = [
@@ -75,18 +96,13 @@ def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objecti
         for seed in range(len(scores[0].perf_by_seed))
     ]
     return Result(
-        J=perf
-        - objective.lambda_cal * cal
-        - objective.lambda_stab * (stab or 0)
-        - objective.lambda_worst * worst,
+        J=weighing.total(perf, cal, stab, worst),
         perf=perf,
         cal=cal,
         stab=stab,
         worst=worst,
         standard_error=stdev(by_seed) / sqrt(len(by_seed)) if len(by_seed) > 1 else None,
-        worst_family=max(
-            (name for name in families if named.get(name, 1)), key=lambda n: families[n].regret
-        ),
+        worst_family=max(compress(families, weighing.weights), key=lambda n: families[n].regret),
         log_loss=mean(family.log_loss for family in scores),
         baseline_log_loss={
             name: mean(family.baseline_log_loss[name] for family in scores)
@@ -97,7 +113,7 @@ def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objecti
     )
 
 
-def _worst_quarter(regrets: list[float], weights: list[float]) -> list[float]:
+def _worst_quarter(regrets: Sequence[float], weights: list[float]) -> list[float]:
     """What each regret counts for: 4 inside the worst quarter by weight, 0 outside it.
 
     The family on the quarter's edge counts in part, so J never jumps when a weight moves.

@@ -10,6 +10,7 @@ from typing import Any
 from objectives.config import ROLES, Role, SuiteConfig
 from objectives.episodes import Episode, Rows, episodes_hash
 from objectives.families import family_episodes
+from objectives.shipped import shipped_tables
 from objectives.table import Table, digest
 
 # A forest costs the same on a narrow table as on this many columns, so count no fewer.
@@ -25,6 +26,7 @@ class Suite:
     hash: str
     table_hashes: dict[str, str]  # of the user's own tables, by name
     notes: tuple[str, ...]  # what was read from them
+    test_rows: dict[str, int]  # that each table has for its test episodes to draw on
 
     def pieces(self, role: Role) -> list[tuple[Episode, ...]]:
         """The role's episodes by family; each piece's baselines can be scored on its own."""
@@ -55,7 +57,9 @@ def build_suite(config: SuiteConfig, frames: Mapping[str, Any] | None = None) ->
         own, hashes, notes = own_tables(config, frames or {})
     validation, test = (_episodes(role, own[role], config) for role in ROLES)
     content = digest(episodes_hash(validation), episodes_hash(test))
-    return Suite(validation, test, content, hashes, tuple(notes))
+    tables = [*own["test"], *(shipped_tables("test") if config.uses_shipped else ())]
+    rows = {table.name: len(table.y) for table in tables}
+    return Suite(validation, test, content, hashes, tuple(notes), rows)
 
 
 def _episodes(role: Role, own: Sequence[Table], config: SuiteConfig) -> tuple[Episode, ...]:

@@ -7,11 +7,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dagzoo import Prior
 from dagzoo.config import ConfigError
 from objectives import TableSource
+from prior_search.confirmation import Contest
 from prior_search.folder import StudyFolder
-from prior_search.loading import SHIPPED, load_study
+from prior_search.loading import NAMED_PRIORS, SHIPPED, load_prior, load_study
 from prior_search.results import Ranking, Trial
+from sandwich.config import require_classes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +32,7 @@ def run_study(
     overrides: Mapping[str, object] | None = None,
     quiet: bool = False,
 ) -> Ranking:
-    """Run a study, or carry on with it if `out` already holds it, and rank its trials.
+    """Run a study, or carry on with it if `out` already holds it, and confirm its winner.
 
     Args:
         study: A shipped study's name, a YAML file, or a study folder to carry on with.
@@ -42,17 +45,8 @@ def run_study(
         overrides: Other values for the study's dotted keys, as in {"training.cells": 1e6}.
         quiet: Print no progress.
     """
-    if workers is not None and workers < 1:
-        raise ConfigError(f"workers = {workers}: it must be at least 1.")
-    frames, sources = dict(frames or {}), []
-    for index, table in enumerate([tables] if isinstance(tables, str) else tables, 1):
-        if isinstance(table, str):
-            sources.append(TableSource.parse(table))
-        elif isinstance(table, tuple | list) and len(table) == 2 and hasattr(table[0], "columns"):
-            frames[f"frame {index}"] = table[0]
-            sources.append(TableSource(frame=f"frame {index}", target=str(table[1])))
-        else:
-            raise ConfigError('tables must be a list of "FILE:TARGET" or (DataFrame, target).')
+    _check_workers(workers)
+    sources, frames = _read_tables(tables, frames)
     total = {} if trials is None else {"trials": trials}
     settings = load_study(study, {**(overrides or {}), **total}, sources)
     if out is None:
@@ -63,8 +57,7 @@ def run_study(
 
     from prior_search.driver import drive
 
-    drive(settings, folder, frames, workers, scheduler, quiet)
-    return folder.read_ranking()
+    return drive(settings, folder, frames, workers, scheduler, quiet)
 
 
 def show_study(
@@ -88,3 +81,83 @@ def rerun_trial(
     from prior_search.driver import retrain
 
     return recorded, retrain(study, stored, recorded, workers, scheduler)
+
+
+def write_report(folder: str | os.PathLike[str]) -> Path:
+    """Write a study folder's report.html from its files, and return its path."""
+    stored = StudyFolder(folder)
+    stored.read_study()
+
+    from prior_search import report
+
+    return report.write_report(stored)
+
+
+def compare_priors(
+    priors: Sequence[str | os.PathLike[str] | Prior],
+    study: str | os.PathLike[str] = "quick",
+    *,
+    seeds: int | None = None,
+    budget_scale: float = 1.0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    tables: Sequence[str | tuple[pd.DataFrame, str]] = (),
+    frames: Mapping[str, pd.DataFrame] | None = None,
+    overrides: Mapping[str, object] | None = None,
+    quiet: bool = False,
+) -> Contest:
+    """Give priors the verdict that a study gives its winner. Writes nothing.
+
+    The baseline is `reference` wherever it stands, or else the first prior. The best of the others
+    on validation is judged against it on the test tables.
+
+    Args:
+        priors: Two or more of `reference`, `tuned`, a YAML file or a Prior.
+        study: Gives the model, the budget, the suite and the weights in J.
+        seeds: Models to train on each prior; by default, the study's `confirmation.seeds`.
+        budget_scale: A factor on the study's budget.
+
+    The other arguments are as for `run_study`.
+    """
+    if isinstance(priors, str | os.PathLike | Prior) or len(priors) < 2:
+        raise ConfigError("Give two or more priors to compare, as in: compare reference tuned")
+    _check_workers(workers)
+    sources, frames = _read_tables(tables, frames)
+    count = {} if seeds is None else {"confirmation.seeds": seeds}
+    settings = load_study(study, {**(overrides or {}), **count}, sources).scaled(budget_scale)
+    named: dict[str, Prior] = {}
+    for place, given in sorted(enumerate(priors, 1), key=lambda pair: pair[1] != "reference"):
+        if isinstance(given, Prior):
+            name, prior = f"prior {place}", given
+        else:
+            name = os.fspath(given)
+            prior = load_prior(f"./{name}" if name in NAMED_PRIORS and name != given else name)
+        sized = require_classes(settings.sizes.fill(prior, name), name)
+        named[f"{name} ({place})" if name in named else name] = sized
+
+    from prior_search.frames import read_frames
+    from prior_search.judging import compare
+
+    if study not in SHIPPED:
+        frames = read_frames(StudyFolder(study), settings) | frames
+    return compare(settings, named, frames, workers, scheduler, quiet)
+
+
+def _check_workers(workers: int | None) -> None:
+    if workers is not None and workers < 1:
+        raise ConfigError(f"workers = {workers}: it must be at least 1.")
+
+
+def _read_tables(
+    tables: Sequence[str | tuple[pd.DataFrame, str]], frames: Mapping[str, pd.DataFrame] | None
+) -> tuple[list[TableSource], dict[str, pd.DataFrame]]:
+    frames, sources = dict(frames or {}), []
+    for index, table in enumerate([tables] if isinstance(tables, str) else tables, 1):
+        if isinstance(table, str):
+            sources.append(TableSource.parse(table))
+        elif isinstance(table, tuple | list) and len(table) == 2 and hasattr(table[0], "columns"):
+            frames[f"frame {index}"] = table[0]
+            sources.append(TableSource(frame=f"frame {index}", target=str(table[1])))
+        else:
+            raise ConfigError('tables must be a list of "FILE:TARGET" or (DataFrame, target).')
+    return sources, frames

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
 
 import pandas as pd
-from distributed import Future
 
 import objectives
 from dagzoo import Prior
-from objectives import Objective
-from prior_search.cluster import Workers
+from objectives import Objective, Suite
+from objectives.config import Role
+from prior_search.cluster import Ticket, Workers
 from prior_search.results import Trial
 from prior_search.space import Point
 from prior_search.study import Study
@@ -36,14 +37,24 @@ class Attempt:
         frames = [getattr(self.outcomes[seed], name) for seed in sorted(self.outcomes)]
         return None if self.failure else pd.concat(frames, ignore_index=True)
 
-    def judge(self, baselines: pd.DataFrame, objective: Objective) -> Trial:
+    def first_score(self, baselines: pd.DataFrame, objective: Objective) -> float:
+        """J of the first seed alone, which has no Stab."""
+        alone = objective.model_copy(update={"lambda_stab": 0.0})
+        return objectives.evaluate(self.outcomes[min(self.outcomes)].scores, baselines, alone).J
+
+    def judge(
+        self, baselines: pd.DataFrame, objective: Objective, projected: float | None = None
+    ) -> Trial:
+        """The finished trial; with a `projected` J, one that was stopped early."""
         outcomes = [self.outcomes[seed] for seed in sorted(self.outcomes)]
-        scores = self.gather("scores")
+        scores = self.gather("scores") if projected is None else None
         return Trial(
             number=self.number,
             params=self.params,
             result=None if scores is None else objectives.evaluate(scores, baselines, objective),
             reason=self.failure.reason if self.failure else None,
+            first_score=None if self.failure else self.first_score(baselines, objective),
+            projected=projected,
             seeds=tuple(outcome.record for outcome in outcomes),
             versions=outcomes[0].versions if outcomes else {},
             started=self.started,
@@ -63,7 +74,7 @@ class Dispatcher:
         self._workers = workers
         self._attempts: list[Attempt] = []
         self._waiting: deque[tuple[Attempt, int]] = deque()
-        self._running: dict[Future[Any], tuple[Attempt, int]] = {}
+        self._running: dict[Ticket, Attempt] = {}
 
     @property
     def idle(self) -> bool:
@@ -80,26 +91,27 @@ class Dispatcher:
         """Of the trials that have not come back yet."""
         return sum(len(attempt.outcomes) for attempt in self._attempts)
 
-    def start(self, attempt: Attempt) -> None:
+    def start(self, attempt: Attempt, seeds: Sequence[int]) -> None:
+        """Train these seeds. A trial that has come back may go out again with others."""
         self._attempts.append(attempt)
-        self._waiting += [(attempt, seed) for seed in self._study.training_seeds]
+        self._waiting += [(attempt, seed) for seed in seeds]
         self._submit()
 
     def collect(self) -> list[Attempt]:
-        """The trials that have ended, after waiting up to a second for a job."""
-        for future, outcome in self._workers.finished(list(self._running)).items():
-            attempt, seed = self._running.pop(future)
+        """The trials whose jobs have ended, after waiting up to a second for a job."""
+        for ticket, outcome in self._workers.finished(list(self._running)).items():
+            attempt = self._running.pop(ticket)
             if isinstance(outcome, Failure):
                 attempt.failure = attempt.failure or outcome
             else:
-                attempt.outcomes[seed] = outcome
+                attempt.outcomes[ticket.job.seed] = outcome
         self._submit()
         ended = [attempt for attempt in self._attempts if not self._is_running(attempt)]
         self._attempts = [attempt for attempt in self._attempts if attempt not in ended]
         return ended
 
     def _is_running(self, attempt: Attempt) -> bool:
-        return any(owner is attempt for owner, _ in [*self._waiting, *self._running.values()])
+        return attempt in self._running.values() or any(job[0] is attempt for job in self._waiting)
 
     def _submit(self) -> None:
         self._waiting = deque(job for job in self._waiting if not job[0].failure)
@@ -107,4 +119,20 @@ class Dispatcher:
             attempt, seed = self._waiting.popleft()
             assert attempt.prior is not None
             job = Job(attempt.prior, self._study.model, self._study.training, seed)
-            self._running[self._workers.submit(job)] = attempt, seed
+            self._running[self._workers.submit(job)] = attempt
+
+
+def score_baselines(
+    workers: Workers, suite: Suite, role: Role, path: Path, show: Callable[[float, str], None]
+) -> pd.DataFrame:
+    """Stored at `path`, so that every model faces the same ones."""
+    if not path.exists():
+        pieces, scores = suite.pieces(role), []
+        for piece in workers.map(objectives.score_baselines, pieces):
+            scores.append(piece)
+            show(len(scores) / len(pieces), f"Baselines: {len(scores)}/{len(pieces)} families")
+        objectives.write_scores(path, pd.concat(scores, ignore_index=True))
+    # A table's file may have been renamed since.
+    names = {episode.hash: episode.table for episode in getattr(suite, role)}
+    stored = objectives.read_scores(path)
+    return stored.assign(table=stored["episode"].map(names))

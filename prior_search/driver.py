@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 
@@ -11,11 +14,15 @@ import objectives
 from dagzoo.config import ConfigError
 from objectives import Suite
 from prior_search.cluster import Workers, start_workers
-from prior_search.dispatch import Attempt, Dispatcher
-from prior_search.folder import StudyFolder, write_text
+from prior_search.dispatch import Attempt, Dispatcher, score_baselines
+from prior_search.finalists import choose_finalists
+from prior_search.folder import StoredTrials, StudyFolder
 from prior_search.frames import read_frames, write_frames
+from prior_search.judging import confirm
 from prior_search.mirror import Mirror
 from prior_search.progress import StudyProgress
+from prior_search.racing import Race
+from prior_search.report import write_report
 from prior_search.results import Ranking, Trial
 from prior_search.search import Search, open_search
 from prior_search.study import Study
@@ -34,8 +41,8 @@ def drive(
     workers: int | None,
     scheduler: str | None,
     quiet: bool,
-) -> None:
-    """Run the trials that the folder lacks."""
+) -> Ranking:
+    """Run the trials that the folder lacks, confirm the winner, and write the report."""
     progress = StudyProgress(study, quiet)
     frames = {**read_frames(folder, study), **frames}
     suite = objectives.build_suite(study.suite, frames)
@@ -44,18 +51,40 @@ def drive(
         write_frames(folder, study, frames)
         progress.say(suite.describe())
         trials = folder.read_trials()
-        with open_search(study, folder, trials) as search:
-            driver = _Driver(study, folder, search, trials, progress)
-            if jobs := len(driver.pending) * study.seeds:
-                threads = study.training.threads
-                if trials:
-                    progress.say(f"Carrying on: {len(trials)} trials have finished.")
-                with (
-                    progress.bar,
-                    start_workers(suite.validation, jobs, threads, workers, scheduler) as pool,
-                ):
-                    driver.run(pool, suite)
-            driver.finish()
+        with Mirror(folder, study, progress.warn, progress.say) as mirror:
+            with open_search(study, folder, trials) as search, ExitStack() as stack:
+                driver = _Driver(study, folder, search, trials, mirror, progress)
+                plan = study.confirmation
+                last = plan.seeds * (plan.finalists + 1) if plan.finalists else 0
+                jobs, threads = max(len(driver.pending) * study.seeds, last), study.training.threads
+
+                @cache  # a study with nothing left to train starts no workers
+                def pool() -> Workers:
+                    stack.enter_context(progress.bar)
+                    settings = jobs, threads, workers, scheduler, study.limits
+                    return stack.enter_context(start_workers(suite.validation, *settings))
+
+                if driver.pending:
+                    driver.run(pool(), suite)
+                ranking = folder.read_ranking()
+                if not ranking.confirmation and (finalists := choose_finalists(study, ranking)):
+                    progress.announce(finalists)
+                    folder.write_best(ranking.best)
+                    if plan.cells:
+                        suite = objectives.build_suite(study.confirmation_suite, frames)
+                    confirm(study, folder, suite, finalists, pool(), progress.bar.show)
+                    ranking = replace(ranking, confirmation=folder.read_confirmation(study))
+            folder.write_best(ranking.best)
+            if succeeded := any(trial.result for trial in ranking.trials):
+                write_report(folder)
+            mirror.finish(trials, ranking.confirmation)
+    if not succeeded:
+        reasons = Counter(trial.reason for trial in ranking.trials).most_common(3)
+        raise ConfigError(
+            f"Every one of {len(trials)} trials failed, so the study stopped.\n"
+            + "\n".join(f"  {count} × {reason}" for reason, count in reasons)
+        )
+    return ranking
 
 
 class _Driver:
@@ -70,50 +99,45 @@ class _Driver:
         study: Study,
         folder: StudyFolder,
         search: Search,
-        trials: dict[int, Trial],
+        trials: StoredTrials,
+        mirror: Mirror,
         progress: StudyProgress,
     ) -> None:
         self._study, self._folder, self._search = study, folder, search
-        self._trials, self._progress = trials, progress
-        self._mirror = Mirror(folder, study, progress.warn)
+        self._trials, self._mirror, self._progress = trials, mirror, progress
         # A trial that was interrupted keeps its number and its point.
         numbers = range(max(study.trials, len(search.points)))
         self.pending = deque(number for number in numbers if number not in trials)
-        self._total, self._errors = len(numbers), 0
-        self._best: Trial | None = None
-        self._crown(*trials.values())
+        self._total, self._errors, self._succeeded = len(numbers), 0, False
+        self._race = Race(study)
+        self._leader: Trial | None = None
 
     def run(self, workers: Workers, suite: Suite) -> None:
-        baselines = self._baselines(workers, suite)
+        if self._trials:
+            self._progress.say(f"Carrying on: {len(self._trials)} trials have finished.")
+        for trial in self._trials.values():
+            self._count(trial)
+        if not self._folder.read_confirmation(self._study):
+            self._folder.write_best(self._leader)
+        show, seeds = self._progress.bar.show, self._study.training_seeds
+        baselines = score_baselines(workers, suite, "validation", self._folder.baselines, show)
         dispatcher = Dispatcher(self._study, workers)
         while self.pending or not dispatcher.idle:
             while self.pending and dispatcher.wants_more:
-                dispatcher.start(self._attempt(self.pending.popleft()))
+                number = self.pending.popleft()
+                first = seeds[:1] if self._race.may_stop(number) else seeds
+                dispatcher.start(self._attempt(number), first)
             self._show(dispatcher)
             self._mirror.catch_up(self._trials)  # while the workers are busy
             for attempt in dispatcher.collect():
-                trial = self._record(attempt, baselines)
+                projected = None
+                if not attempt.failure and len(attempt.outcomes) < len(seeds):
+                    score = attempt.first_score(baselines, self._study.objective)
+                    if (projected := self._race.projection(score)) is None:
+                        dispatcher.start(attempt, seeds[1:])
+                        continue
+                trial = self._record(attempt, baselines, projected)
                 self._progress.report(trial, self._show(dispatcher))
-
-    def finish(self) -> None:
-        self._mirror.catch_up(self._trials, retry=True)
-        if not any(trial.result for trial in self._trials.values()):
-            reasons = Counter(trial.reason for trial in self._trials.values()).most_common(3)
-            raise ConfigError(
-                f"Every one of {len(self._trials)} trials failed, so the study stopped.\n"
-                + "\n".join(f"  {count} × {reason}" for reason, count in reasons)
-            )
-
-    def _baselines(self, workers: Workers, suite: Suite) -> pd.DataFrame:
-        """Stored with the study, so that all its trials face the same ones."""
-        if not self._folder.baselines.exists():
-            pieces, scores = suite.pieces("validation"), []
-            self._progress.say("Scoring the baselines, once for all studies on this suite.")
-            for piece in workers.map(objectives.score_baselines, pieces):
-                scores.append(piece)
-                self._progress.bar.describe(f"Baselines: {len(scores)}/{len(pieces)} families")
-            objectives.write_scores(self._folder.baselines, pd.concat(scores, ignore_index=True))
-        return objectives.read_scores(self._folder.baselines)
 
     def _attempt(self, number: int) -> Attempt:
         if number == len(self._search.points):
@@ -125,7 +149,7 @@ class _Driver:
             return Attempt(number, point, None, Failure(str(error)))
         return Attempt(number, point, prior)
 
-    def _record(self, attempt: Attempt, baselines: pd.DataFrame) -> Trial:
+    def _record(self, attempt: Attempt, baselines: pd.DataFrame, projected: float | None) -> Trial:
         failure = attempt.failure
         traceback = failure.traceback if failure else None
         # These are no verdict on φ, so the trial stays open for when the cause is mended.
@@ -133,31 +157,31 @@ class _Driver:
             raise ConfigError(
                 f"Trial {attempt.number} could not run. {traceback or failure.reason}"
             )
-        trial = attempt.judge(baselines, self._study.objective)
+        trial = attempt.judge(baselines, self._study.objective, projected)
         scores, steps = attempt.gather("scores"), attempt.gather("steps")
         self._folder.write_trial(trial, attempt.prior, scores, steps, traceback)
-        self._trials[trial.number] = trial
+        self._trials.add(trial.number)
         self._search.tell(trial)
-        self._crown(trial)
+        self._count(trial)
+        self._folder.write_best(self._leader)
         self._errors = self._errors + 1 if traceback else 0
         if self._errors == MOST_ERRORS:
             raise ConfigError(f"{MOST_ERRORS} trials in a row ended in an error. {traceback}")
-        hopeless = not any(trial.result for trial in self._trials.values())
-        if hopeless and all(number in self._trials for number in range(PATIENCE)):
+        if not self._succeeded and all(number in self._trials for number in range(PATIENCE)):
             self.pending.clear()
         return trial
 
+    def _count(self, trial: Trial) -> None:
+        """Keep the little that later trials need of this one."""
+        self._race.add(trial)
+        self._succeeded |= trial.result is not None
+        rivals = tuple(sorted(filter(None, [self._leader, trial]), key=lambda t: t.number))
+        study = self._study
+        self._leader = Ranking(self._folder.path, study.name, study.objective, rivals).leader
+
     def _show(self, dispatcher: Dispatcher) -> str:
         done = len(self._trials)
-        return self._progress.update(done, self._total, dispatcher.seeds_done, self._best)
-
-    def _crown(self, *trials: Trial) -> None:
-        rivals = sorted(filter(None, [self._best, *trials]), key=lambda trial: trial.number)
-        study = self._study
-        best = Ranking(self._folder.path, study.name, study.objective, tuple(rivals)).best
-        if best and best is not self._best:
-            self._best = best
-            write_text(self._folder.best_prior, self._folder.read_prior(best.number).to_yaml())
+        return self._progress.update(done, self._total, dispatcher.seeds_done, self._leader)
 
 
 def retrain(
@@ -168,11 +192,17 @@ def retrain(
     suite = objectives.build_suite(study.suite, read_frames(folder, study))
     folder.check_suite(suite)
     baselines, threads = objectives.read_scores(folder.baselines), study.training.threads
-    with start_workers(suite.validation, study.seeds, threads, workers, scheduler) as pool:
+    seeds = study.training_seeds[: 1 if trial.state == "PRUNED" else None]
+    settings = len(seeds), threads, workers, scheduler, study.limits
+    with start_workers(suite.validation, *settings) as pool:
         dispatcher = Dispatcher(study, pool)
-        dispatcher.start(attempt)
+        dispatcher.start(attempt, seeds)
         while not dispatcher.idle:
             dispatcher.collect()
     if attempt.failure and attempt.failure.of_settings:
         raise ConfigError(attempt.failure.reason)
-    return attempt.judge(baselines, study.objective)
+    projected = None
+    if trial.projected is not None and trial.first_score is not None and not attempt.failure:
+        drift = attempt.first_score(baselines, study.objective) - trial.first_score
+        projected = trial.projected + drift
+    return attempt.judge(baselines, study.objective, projected)

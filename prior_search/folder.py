@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import reprlib
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,9 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import objectives
 from dagzoo import Prior
-from dagzoo.config import Block, ConfigError, Model, validate
+from dagzoo.config import Block, ConfigError, brief
 from dagzoo.files import replacing
+from prior_search.confirmation import Confirmation
 from prior_search.loading import STUDY_FILE, load_study
+from prior_search.models import ModelStore
+from prior_search.records import read_json, write_text
 from prior_search.results import Ranking, Trial
 from prior_search.study import FORMAT, Study
 from prior_search.template import to_yaml
@@ -51,6 +52,8 @@ class StudyFolder:
         self.fingerprint = self.path / "prior-search.json"
         self.best_prior = self.path / "best_prior.yaml"
         self.baselines = self.path / "baselines.parquet"
+        self.confirmation = self.path / "confirmation.json"
+        self.judgements = self.path / "confirmation" / "judged"
         self.optuna = self.path / "optuna.db"
         self.mlflow = self.path / "mlflow.db"
         self.artifacts = self.path / "artifacts"
@@ -75,9 +78,20 @@ class StudyFolder:
         self.check(study)
         return load_study(self.path, overrides) if overrides else study
 
-    def read_trials(self) -> dict[int, Trial]:
-        trials = [_read_json(Trial, path) for path in self.path.glob(TRIALS)]
-        return {trial.number: trial for trial in sorted(trials, key=lambda trial: trial.number)}
+    def read_trials(self) -> StoredTrials:
+        return StoredTrials(self)
+
+    def read_confirmation(self, study: Study) -> Confirmation | None:
+        """None unless it is of these trials, under this study's settings."""
+        if not self.confirmation.exists():
+            return None
+        found = read_json(Confirmation, self.confirmation)
+        current = (found.trials, found.settings) == (len(self.read_trials()), study.confirmation)
+        return found if current else None
+
+    def models(self, suite: str) -> ModelStore:
+        """Those that confirmation trained and scored on the suite with this hash."""
+        return ModelStore(self.path / "confirmation" / suite)
 
     def read_ranking(self, overrides: Mapping[str, object] | None = None) -> Ranking:
         """The finished trials, under the study's objective or with `objective.` keys changed."""
@@ -94,7 +108,10 @@ class StudyFolder:
             if trial.result and overrides:
                 result = objectives.reweigh(trial.result, study.objective)
                 trials[index] = trial.model_copy(update={"result": result})
-        return Ranking(self.path, study.name, study.objective, tuple(trials), study.pareto)
+        confirmation = self.read_confirmation(study)
+        return Ranking(
+            self.path, study.name, study.objective, tuple(trials), study.pareto, confirmation
+        )
 
     def choose(self, number: int | None) -> Trial:
         """The trial with this number, or else the winner."""
@@ -119,7 +136,7 @@ class StudyFolder:
     def check(self, study: Study) -> None:
         """Refuse a folder that holds something else, or results under other settings."""
         if self.fingerprint.is_file():
-            stored = _read_json(Fingerprint, self.fingerprint).study
+            stored = read_json(Fingerprint, self.fingerprint).study
             if self._has_results:
                 self._refuse(list(_changes(_settings(stored), _settings(study), "")))
         elif self.path.exists() and not _is_empty(self.path):
@@ -129,7 +146,7 @@ class StudyFolder:
 
     def check_suite(self, suite: Suite) -> None:
         """Refuse episodes other than those that the stored trials were scored on."""
-        stored = _read_json(Fingerprint, self.fingerprint)
+        stored = read_json(Fingerprint, self.fingerprint)
         changes = [
             f"table {name}: "
             + ("added" if not was else "changed" if name in suite.table_hashes else "removed")
@@ -159,7 +176,8 @@ class StudyFolder:
         except Timeout:
             raise Busy(f"Another prior-search is writing to {self.path}. Let it end.") from None
         try:
-            for draft in [*self.path.glob(DRAFTS), *self.path.glob(f"trials/{DRAFTS}")]:
+            places = ("", "trials/", "confirmation/*/", "confirmation/*/*/")
+            for draft in (d for place in places for d in list(self.path.glob(place + DRAFTS))):
                 shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
             yield
         finally:
@@ -171,12 +189,20 @@ class StudyFolder:
         fingerprint = Fingerprint(study=study, suite=suite.hash, tables=suite.table_hashes)
         if self._has_results:
             self.check_suite(suite)
-        elif not self.exists or _read_json(Fingerprint, self.fingerprint) != fingerprint:
+        elif not self.exists or read_json(Fingerprint, self.fingerprint) != fingerprint:
             # Settings that gave no trial may be mended, and these were made under the old ones.
             for path in (self.optuna, self.mlflow, self.baselines):
                 path.unlink(missing_ok=True)
             write_text(self.fingerprint, fingerprint.model_dump_json(indent=1))
         write_text(self.path / STUDY_FILE, to_yaml(study))
+
+    def write_best(self, trial: Trial | None) -> None:
+        if trial is None:
+            self.best_prior.unlink(missing_ok=True)
+            return
+        text = (self.trial_path(trial.number) / "prior.yaml").read_bytes()
+        if not self.best_prior.exists() or self.best_prior.read_bytes() != text:
+            write_text(self.best_prior, self.read_prior(trial.number).to_yaml())
 
     def write_trial(
         self,
@@ -203,9 +229,30 @@ class StudyFolder:
                 write_text(draft / "traceback.txt", traceback)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+class StoredTrials(Mapping[int, Trial]):
+    """A folder's finished trials in order of number, each read when it is asked for."""
+
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder = folder
+        names = (path.parent.name for path in folder.path.glob(TRIALS))
+        self._numbers = {int(name) for name in names if name.isdecimal()}
+
+    def add(self, number: int) -> None:
+        self._numbers.add(number)
+
+    def __getitem__(self, number: int) -> Trial:
+        if number not in self._numbers:
+            raise KeyError(number)
+        return read_json(Trial, self._folder.trial_path(number) / "trial.json")
+
+    def __contains__(self, number: object) -> bool:
+        return number in self._numbers
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(self._numbers))
+
+    def __len__(self) -> int:
+        return len(self._numbers)
 
 
 def sqlite_url(path: Path) -> str:
@@ -221,23 +268,13 @@ def _is_empty(path: Path) -> bool:
     )
 
 
-def _read_json(model: type[Model], path: Path) -> Model:
-    try:
-        data = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is damaged: {error}.") from None
-    if isinstance(data, dict) and data.get("format") != FORMAT:
-        raise ConfigError(
-            f"{path} has format {data.get('format')!r}, and this release reads format {FORMAT}."
-        )
-    return validate(model, data, str(path))
-
-
 def _settings(study: Study) -> dict[str, Any]:
     """All that a trial's scores depend on. Tables are compared by content, since files move."""
+    free: dict[str, Any] = dict.fromkeys(
+        ["name", "trials", "confirmation", "stores", "limits"], True
+    )
     return study.model_dump(
-        mode="json",
-        exclude={"name": True, "trials": True, "suite": {"tables"}, "training": {"device"}},
+        mode="json", exclude=free | {"suite": {"tables"}, "training": {"device"}}
     )
 
 
@@ -247,4 +284,4 @@ def _changes(old: object, new: object, key: str) -> Iterator[str]:
             inner = f"{key}.{name}".lstrip(".")
             yield from _changes(old.get(name, "unset"), new.get(name, "unset"), inner)
     elif old != new:
-        yield f"{key}: was {reprlib.repr(old)}, is now {reprlib.repr(new)}"
+        yield f"{key}: was {brief(old)}, is now {brief(new)}"

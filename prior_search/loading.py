@@ -2,14 +2,13 @@
 
 import copy
 import os
-import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import studies
 from dagzoo import Prior
-from dagzoo.config import MAX_DEPTH, ConfigError, nearest, parse_yaml, read_yaml, validate
+from dagzoo.config import MAX_DEPTH, ConfigError, brief, nearest, parse_yaml, read_yaml, validate
 from objectives.config import TableSource
 from prior_search.space import ENDS, Choices, Interval, Point, flatten
 from prior_search.starts import start_point
@@ -81,7 +80,7 @@ def _read_starts(study: Study, starts: object, base: Path) -> tuple[Point, ...]:
             }
         if not isinstance(entry, dict):
             raise ConfigError(
-                f"{source} = {reprlib.repr(entry)}: give `tuned`, a prior's file, "
+                f"{source} = {brief(entry)}: give `tuned`, a prior's file, "
                 "or a mapping such as {layout.edge_bias: 2}."
             )
         points.append(start_point(study, entry, source))
@@ -114,7 +113,7 @@ def _read(path: Path, source: str) -> dict[str, Any]:
         return data
     if not isinstance(base, str) or base not in SHIPPED:
         raise ConfigError(
-            f"{source}: extends = {reprlib.repr(base)}: not a shipped study. {_shipped_hint(base)}"
+            f"{source}: extends = {brief(base)}: not a shipped study. {_shipped_hint(base)}"
         )
     inherited = _read(SHIPPED[base], base)
     if "space" in data:
@@ -137,8 +136,9 @@ def parse_settings(settings: Iterable[str]) -> dict[str, object]:
     overrides = {}
     for setting in settings:
         key, equals, text = setting.partition("=")
-        if not equals or not key.strip():
-            raise ConfigError(f"--set {setting!r} is not KEY=VALUE, as in training.cells=1e6.")
+        if not equals or not key.strip() or "://" in key:
+            shown = setting.partition("://")[0]  # the rest of a URL may hold a password
+            raise ConfigError(f"--set {shown!r} is not KEY=VALUE, as in training.cells=1e6.")
         overrides[key.strip()] = parse_yaml(text, f"--set {key}")
     return overrides
 
@@ -149,7 +149,7 @@ def override(data: dict[str, Any], overrides: Mapping[str, object]) -> dict[str,
     for key, value in overrides.items():
         parts = key.split(".")
         if len(parts) > MAX_DEPTH:
-            raise ConfigError(f"The key {reprlib.repr(key)} is nested over {MAX_DEPTH} deep.")
+            raise ConfigError(f"The key {brief(key)} is nested over {MAX_DEPTH} deep.")
         if parts[0] == "space" and len(parts) > 1:
             # A path of φ is one key of the space, dots and all.
             cut = len(parts) - (parts[-1] in {*Interval.model_fields, *Choices.model_fields})

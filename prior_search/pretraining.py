@@ -1,16 +1,14 @@
 """One model, trained on a fixed φ with a study's settings, at any budget."""
 
-import math
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import sandwich
 from dagzoo import Prior
-from dagzoo.config import ConfigError, validate
 from prior_search.progress import plain_console, share_shown
 from prior_search.study import Study
-from sandwich import Step, Training
+from sandwich import Step
 
 RECENT_STEPS = 20
 # Each holds two pools of tasks in memory, and this many outrun any one model.
@@ -18,13 +16,10 @@ MOST_GENERATORS = 16
 
 
 def pretrain(
-    prior: Prior, study: Study, scale: float, seed: int, generators: int | None, path: Path
+    prior: Prior, study: Study, seed: int, generators: int | None, path: Path
 ) -> dict[str, Any]:
     """Write a checkpoint to `path`, carrying on from the state that a killed run left beside it."""
-    if not 0 < scale < math.inf:
-        raise ConfigError(f"--budget-scale {scale:g}: it must be a number above 0.")
-    budget = {"cells": math.ceil(study.training.cells * scale)}
-    training = validate(Training, study.training.model_dump() | budget, f"--budget-scale {scale:g}")
+    training = study.training
     if generators is None:
         from dask.system import CPU_COUNT  # unlike os.cpu_count, it knows a container's limit
 

@@ -1,7 +1,7 @@
 """Progress on standard error: a live bar in a terminal, and plain lines anywhere."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -19,7 +19,7 @@ def plain_console(stderr: bool = False, quiet: bool = False) -> Console:
 
 
 class Bar:
-    """Shows a share done and the time left, reckoned from the pace since `start`."""
+    """Shows a share done and the time left, reckoned from the pace in this stage."""
 
     def __init__(self, console: Console) -> None:
         self._progress = Progress(
@@ -42,18 +42,22 @@ class Bar:
     def __exit__(self, *error: object) -> None:
         self._progress.live.stop()
 
-    def describe(self, text: str) -> None:
-        self._progress.update(self._task, description=text)
+    def show(self, share: float, text: str) -> None:
+        """Report a share done: on the bar, or away from a terminal as a line for each tenth."""
+        before = 0 if share < self._share == 1 else self._share
+        line = self.update(share, text)
+        if not self._progress.console.is_terminal and int(10 * share) > int(10 * before):
+            self._progress.console.print(line)
 
     def update(self, share: float, text: str) -> str:
         """Move the bar, and return its text with the time left."""
         now = time.monotonic()
-        if self._origin is None:
-            self._origin, self._share = (now, share), share
+        if self._origin is None or share < self._share == 1:  # the next stage has begun
+            self._origin, self._share, self._end = (now, share), share, 0.0
         elif share > self._share:
             self._share = share
             self._end = now + (1 - share) * (now - self._origin[0]) / (share - self._origin[1])
-        if self._end:
+        if self._end and share < 1:
             text += f", {duration(max(0, self._end - now))} left"
         self._progress.update(self._task, completed=share, description=text)
         return text
@@ -67,18 +71,8 @@ def duration(seconds: float) -> str:
 
 @contextmanager
 def share_shown(console: Console) -> Iterator[Callable[[float, str], None]]:
-    """Reports a share done: as a bar, or away from a terminal as a line for each tenth."""
-    tenths = 0
-
-    def show(share: float, text: str) -> None:
-        nonlocal tenths
-        line = bar.update(share, text)
-        if not console.is_terminal and int(10 * share) > tenths:
-            tenths = int(10 * share)
-            console.print(line)
-
     with Bar(console) as bar:
-        yield show
+        yield bar.show
 
 
 class StudyProgress:
@@ -102,8 +96,15 @@ class StudyProgress:
             text += f", best J {best.result.J:.4f} (trial {best.number})"
         return self.bar.update((done + seeds_done / self._study.seeds) / total, text)
 
+    def announce(self, finalists: Sequence[Trial]) -> None:
+        names = ", ".join(f"trial {trial.number}" for trial in finalists)
+        seeds = self._study.confirmation.seeds
+        self.say(f"Confirming: {names} and the reference, on {seeds} fresh seeds each.")
+
     def report(self, trial: Trial, status: str) -> None:
         verdict = f"J {trial.result.J:.4f}" if trial.result else f"failed: {trial.reason}"
+        if trial.projected is not None:
+            verdict = f"stopped after one seed, heading for {trial.projected:.4f}"
         for breach in trial.breaches(self._study.objective):
             verdict += f"; {breach}"
         self.say(

@@ -1,5 +1,6 @@
 """What a trial leaves behind, and the ranking of a study's trials."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -30,6 +31,14 @@ class SeedRecord(Block):
     @property
     def seconds(self) -> float:
         return self.generate_seconds + self.train_seconds + self.score_seconds
+
+
+def breaches(objective: Objective, result: Result, seeds: Sequence[SeedRecord]) -> list[str]:
+    return objective.guardrails.breaches(
+        cal=result.cal,
+        clipped_share=fmean(record.clipped_share for record in seeds),
+        seconds=fmean(record.seconds for record in seeds),
+    )
 
 
 class Trial(Block):
@@ -67,13 +76,7 @@ class Trial(Block):
 
     def breaches(self, objective: Objective) -> list[str]:
         """The guardrails that keep this trial from winning."""
-        if self.result is None:
-            return []
-        return objective.guardrails.breaches(
-            cal=self.result.cal,
-            clipped_share=self.mean("clipped_share"),
-            seconds=self.mean("seconds"),
-        )
+        return breaches(objective, self.result, self.seeds) if self.result else []
 
     def merit(self, objective: Objective) -> float | None:
         """J if the trial may win, else None."""

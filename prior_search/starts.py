@@ -1,10 +1,9 @@
 """Starting priors, as points of a study's space."""
 
-import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from dagzoo.config import ConfigError, nearest
+from dagzoo.config import ConfigError, brief, nearest
 from prior_search.space import ENDS, Point, contains, dimensions, flatten, paths, place, value_at
 from prior_search.study import Study
 from prior_search.template import flow
@@ -15,7 +14,7 @@ def start_point(study: Study, values: Mapping[Any, Any], source: str) -> Point:
     searched, given = dimensions(study.space), dict(flatten(values))
     for path in given.keys() - {*paths()}:
         raise ConfigError(
-            f"{source}: {path} = {reprlib.repr(given[path])}: not a path in φ. "
+            f"{source}: {path} = {brief(given[path])}: not a path in φ. "
             f"Did you mean {nearest(path, paths())}?"
         )
     fixed = {path: entry for path, entry in study.space.items() if path not in searched}

@@ -1,5 +1,6 @@
 """A study: what is searched, how each trial is trained, and how it is scored."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,8 @@ from dagzoo import Prior
 from dagzoo.config import Block, ConfigError, validate
 from dagzoo.prior import Range, Rows
 from objectives.config import Objective, SuiteConfig
+from prior_search.addresses import Stores
+from prior_search.limits import Limits
 from prior_search.space import Point, Space, dimensions, extremes, place, read_space
 from sandwich.config import ModelConfig, Training, require_classes
 
@@ -89,6 +92,8 @@ class Study(Block):
     confirmation: Confirming = Field(
         Confirming(), description="After the last trial, the finalists face the reference."
     )
+    stores: Stores = Field(Stores(), description="Shared servers; passwords are never saved.")
+    limits: Limits = Field(Limits(), description="When a trial is given up.")
 
     @model_validator(mode="before")
     @classmethod
@@ -129,6 +134,19 @@ class Study(Block):
         """For confirming a trial or comparing a prior: no trial has them, and no other number."""
         first = (number + 1) * FRESH + self.seed * MAX_SEEDS
         return tuple(range(first, first + self.confirmation.seeds))
+
+    @property
+    def confirmation_suite(self) -> SuiteConfig:
+        return self.suite.model_copy(update={"cells": self.confirmation.cells or self.suite.cells})
+
+    def scaled(self, scale: float) -> Self:
+        """The same study at another budget."""
+        source = f"--budget-scale {scale:g}"
+        if not 0 < scale < 1e15:
+            raise ConfigError(f"{source}: it must be a number above 0, and below 1e15.")
+        budget = {"cells": math.ceil(self.training.cells * scale)}
+        training = validate(Training, self.training.model_dump() | budget, source)
+        return self.model_copy(update={"training": training})
 
     def prior_at(self, point: Point) -> Prior:
         """The φ that has a sampled point's values and the space's fixed ones."""

@@ -21,7 +21,9 @@ INTERRUPTED = 130
 STUDY_HELP = f"A shipped study ({', '.join(SHIPPED)}), a YAML file or a study folder."
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
-PriorName = Annotated[str, typer.Argument(metavar="PRIOR", help="`reference` or a YAML file.")]
+PriorName = Annotated[
+    str, typer.Argument(metavar="PRIOR", help="`reference`, `tuned` or a YAML file.")
+]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]
 TrialNumber = Annotated[int | None, typer.Option(min=0, help="By default, the winner.")]
 Workers = Annotated[
@@ -34,6 +36,16 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the study. May be repeated."),
 ]
+Tables = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--table", metavar="FILE:TARGET", help="Score on your own table. May be repeated."
+    ),
+]
+BaseStudy = Annotated[
+    str, typer.Option("--study", metavar="STUDY", help=f"Gives the model and budget. {STUDY_HELP}")
+]
+BudgetScale = Annotated[float, typer.Option(help="A factor on the study's budget.")]
 Output = Annotated[Path, typer.Option("--out", "-o", metavar="PATH", help="Where to write.")]
 TextOutput = Annotated[
     Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")

@@ -1,10 +1,11 @@
-"""Commands on a prior: train, generate and inspect."""
+"""Commands on a prior: train, compare, generate and inspect."""
 
 from typing import Annotated
 
 import typer
 
 import dagzoo
+from prior_search import api, summary
 from prior_search.cli import options
 from prior_search.cli.options import print_json
 from prior_search.loading import load_prior, load_study, parse_settings
@@ -21,13 +22,8 @@ Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Fixes the tasks."
 def train(
     prior: options.PriorName,
     out: options.Output,
-    study: Annotated[
-        str,
-        typer.Option(
-            "--study", metavar="STUDY", help=f"Gives the model and budget. {options.STUDY_HELP}"
-        ),
-    ] = "quick",
-    budget_scale: Annotated[float, typer.Option(help="A factor on the study's budget.")] = 1.0,
+    study: options.BaseStudy = "quick",
+    budget_scale: options.BudgetScale = 1.0,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**63 - 1, help="By default, the study's first.")
     ] = None,
@@ -39,7 +35,7 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train a model on a fixed prior, and write its checkpoint."""
-    chosen = load_study(study, parse_settings(settings or ()))
+    chosen = load_study(study, parse_settings(settings or ())).scaled(budget_scale)
     sized = require_classes(chosen.sizes.fill(load_prior(prior), prior), prior)
     path = writable(
         out, lambda path: path.suffix == ".safetensors", "a checkpoint named *.safetensors"
@@ -49,7 +45,7 @@ def train(
     from prior_search.pretraining import pretrain
 
     with options.resumable("The same command carries on from the last half minute's state."):
-        done = pretrain(sized, chosen, budget_scale, seed, generators, path)
+        done = pretrain(sized, chosen, seed, generators, path)
     if json:
         print_json(done)
     else:
@@ -57,6 +53,42 @@ def train(
             f"Wrote {out}: {done['steps']:,} steps on {done['cells']:,} cells, "
             f"ending at a loss of {done['loss']:.3f}."
         )
+
+
+@app.command()
+def compare(
+    priors: Annotated[
+        list[str],
+        typer.Argument(metavar="PRIOR PRIOR...", help="`reference`, `tuned` or YAML files."),
+    ],
+    study: options.BaseStudy = "quick",
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=2, help="Models for each prior. By default, confirmation.seeds."),
+    ] = None,
+    budget_scale: options.BudgetScale = 1.0,
+    table: options.Tables = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    settings: options.Settings = None,
+    json: options.Json = False,
+) -> None:
+    """Judge priors on the test tables, against `reference` or else the first."""
+    with options.resumable("Nothing was written."):
+        contest = api.compare_priors(
+            priors,
+            study,
+            seeds=seeds,
+            budget_scale=budget_scale,
+            workers=workers,
+            scheduler=scheduler,
+            tables=table or (),
+            overrides=parse_settings(settings or ()),
+        )
+    if json:
+        print_json(contest.to_json())
+    else:
+        summary.print_contest(plain_console(), contest)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Commands on a study: run, show, ui, export, rerun, init and schema."""
+"""Commands on a study: run, show, ui, report, export, rerun, init and schema."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +10,11 @@ from dagzoo import Prior
 from prior_search import api, summary
 from prior_search.cli import options
 from prior_search.cli.options import print_json
-from prior_search.folder import StudyFolder, write_text
+from prior_search.folder import StudyFolder
 from prior_search.loading import load_study, parse_settings
 from prior_search.outputs import writable
 from prior_search.progress import plain_console
+from prior_search.records import write_text
 from prior_search.schema import prior_schema, study_schema
 from prior_search.template import to_yaml
 
@@ -32,10 +33,7 @@ def run(
     trials: Annotated[int | None, typer.Option(min=1, help="Trials in all, old and new.")] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    table: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE:TARGET", help="Score on your own table. May be repeated."),
-    ] = None,
+    table: options.Tables = None,
     settings: options.Settings = None,
     json: options.Json = False,
 ) -> None:
@@ -57,6 +55,7 @@ def run(
         console.print()
         summary.print_ranking(console, ranking, TOP)
         summary.print_next_commands(console, ranking)
+        summary.print_verdict(console, ranking)
 
 
 @app.command()
@@ -77,6 +76,7 @@ def show(
         console = plain_console()
         summary.print_ranking(console, ranking, top)
         summary.print_changes(console, ranking)
+        summary.print_verdict(console, ranking)
 
 
 @app.command()
@@ -95,6 +95,16 @@ def ui(
 
     with suppress(KeyboardInterrupt):
         serve(stored, study, port, browser, plain_console().print)
+
+
+@app.command()
+def report(folder: options.Folder, json: options.Json = False) -> None:
+    """Write a study's report.html, one page that needs no network."""
+    path = api.write_report(folder)
+    if json:
+        print_json({"path": str(path.resolve())})
+    else:
+        print(f"Wrote {path}.")
 
 
 @app.command()
@@ -128,9 +138,9 @@ def rerun(
     with plain_console(stderr=True).status("Training"):
         recorded, again = api.rerun_trial(folder, trial, workers=workers, scheduler=scheduler)
     if json:
-        identical = again.scores == recorded.scores
+        now, then = summary.reproduced(again), summary.reproduced(recorded)
         found = {"number": again.number, "state": again.state, "reason": again.reason}
-        print_json(found | again.scores | {"recorded": recorded.scores, "identical": identical})
+        print_json(found | now | {"recorded": then, "identical": now == then})
     else:
         summary.print_rerun(plain_console(), recorded, again)
 

@@ -1,0 +1,91 @@
+"""The two uses of a contest: confirming a study's winner, and comparing any priors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+import objectives
+from dagzoo import Prior
+from dagzoo.config import ConfigError
+from dagzoo.files import replacing
+from objectives import Suite
+from objectives.table import digest
+from prior_search.cluster import Workers, start_workers
+from prior_search.confirmation import Confirmation, Contest
+from prior_search.contest import Entrant, Referee, best_challenger
+from prior_search.folder import StudyFolder
+from prior_search.models import ModelStore
+from prior_search.progress import plain_console, share_shown
+from prior_search.records import write_text
+from prior_search.results import Trial
+from prior_search.study import Study
+
+
+def confirm(
+    study: Study,
+    folder: StudyFolder,
+    suite: Suite,
+    finalists: Sequence[Trial],
+    workers: Workers,
+    show: Callable[[float, str], None],
+) -> Confirmation:
+    """Train the finalists and the reference again, and store the verdict. Needs the lock."""
+    store = folder.models(suite.hash)
+    referee = Referee(study, suite, store, workers, show)
+    if study.confirmation.cells is None:  # the trials' episodes, so their baselines
+        with replacing(store.baselines_path("validation")) as draft:
+            draft.write_bytes(folder.baselines.read_bytes())
+    entrants = [Entrant("the reference", 0, study.reference)]
+    entrants += [
+        Entrant(f"trial {t.number}", t.number, folder.read_prior(t.number)) for t in finalists
+    ]
+    contest = referee.validate(entrants)
+    folder.judgements.mkdir(exist_ok=True)
+    if (challenger := best_challenger(contest)) and challenger is contest.chosen:
+        # Counted before the look, and once however often it is interrupted.
+        look = f"{suite.hash} {challenger.prior} {challenger.seeds}"
+        write_text(folder.judgements / digest(look), f"{challenger.name}\n")
+        contest = referee.judge(contest, challenger)
+    confirmation = Confirmation(
+        **dict(contest),
+        trials=len(folder.read_trials()),
+        settings=study.confirmation,
+        judgements=len(list(folder.judgements.glob("[!.]*"))),
+    )
+    write_text(folder.confirmation, confirmation.model_dump_json(indent=1))
+    return confirmation
+
+
+def compare(
+    study: Study,
+    priors: Mapping[str, Prior],
+    frames: Mapping[str, pd.DataFrame],
+    workers: int | None,
+    scheduler: str | None,
+    quiet: bool,
+) -> Contest:
+    """Judge the best challenger against the first prior, even if it is behind on validation."""
+    console = plain_console(stderr=True, quiet=quiet)
+    suite = objectives.build_suite(study.confirmation_suite, frames)
+    console.print(suite.describe())
+    entrants = [Entrant(name, at, prior) for at, (name, prior) in enumerate(priors.items())]
+    jobs, threads = len(entrants) * study.confirmation.seeds, study.training.threads
+    with (
+        TemporaryDirectory(prefix="prior-search-") as scratch,
+        share_shown(console) as show,
+        start_workers(suite.validation, jobs, threads, workers, scheduler, study.limits) as pool,
+    ):
+        referee = Referee(study, suite, ModelStore(Path(scratch)), pool, show)
+        contest = referee.validate(entrants)
+        if challenger := best_challenger(contest):
+            return referee.judge(contest, challenger)
+    faults = [
+        f"{candidate.name}: {candidate.reason or '; '.join(candidate.breaches)}"
+        for candidate in contest.candidates
+        if candidate.merit is None
+    ]
+    raise ConfigError("\n  ".join(["No two priors are left to compare.", *faults]))

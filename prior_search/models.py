@@ -1,0 +1,75 @@
+"""The models of a confirmation or comparison: a folder for each (prior, seed), with its scores."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import objectives
+from dagzoo.config import Block
+from dagzoo.files import replacing
+from objectives.config import Role
+from prior_search.confirmation import Candidate
+from prior_search.records import read_json, write_text
+from prior_search.results import SeedRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from prior_search.worker import Outcome
+
+
+class ModelRecord(Block):
+    """How the training went, or the reason why it failed."""
+
+    format: Literal[1] = 1
+    training: SeedRecord | None = None
+    reason: str | None = None
+
+
+class ModelStore:
+    """For one suite. Whatever is here is whole, and is never computed again."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def folder(self, candidate: Candidate, seed: int) -> Path:
+        return self.path / f"{candidate.prior}-{seed}"
+
+    def scores_path(self, candidate: Candidate, seed: int, role: Role) -> Path:
+        return self.folder(candidate, seed) / f"{role}.parquet"
+
+    def baselines_path(self, role: Role) -> Path:
+        return self.path / f"baselines-{role}.parquet"
+
+    def records(self, candidate: Candidate) -> dict[int, ModelRecord]:
+        """Of the seeds that have ended."""
+        paths = {seed: self.folder(candidate, seed) / "model.json" for seed in candidate.seeds}
+        return {seed: read_json(ModelRecord, path) for seed, path in paths.items() if path.exists()}
+
+    def weights(self, candidate: Candidate, seed: int) -> bytes:
+        return (self.folder(candidate, seed) / "weights.safetensors").read_bytes()
+
+    def scores(self, candidate: Candidate, role: Role) -> pd.DataFrame:
+        """Of all its seeds, at half the budget and at the whole."""
+        import pandas as pd
+
+        paths = (self.scores_path(candidate, seed, role) for seed in candidate.seeds)
+        return pd.concat(map(objectives.read_scores, paths), ignore_index=True)
+
+    def baselines(self, role: Role) -> pd.DataFrame:
+        return objectives.read_scores(self.baselines_path(role))
+
+    def write(self, candidate: Candidate, seed: int, outcome: Outcome | str) -> None:
+        """A model with its validation scores, or the reason why there is none."""
+        with replacing(self.folder(candidate, seed)) as draft:
+            draft.mkdir()
+            if isinstance(outcome, str):
+                record = ModelRecord(reason=outcome)
+            else:
+                assert outcome.weights is not None
+                record = ModelRecord(training=outcome.record)
+                objectives.write_scores(draft / "validation.parquet", outcome.scores)
+                with replacing(draft / "weights.safetensors") as file:
+                    file.write_bytes(outcome.weights)
+            write_text(draft / "model.json", record.model_dump_json())
