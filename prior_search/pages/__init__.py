@@ -12,7 +12,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from dagzoo import ConfigError, Prior
 from dagzoo.config import field_paths
 from dagzoo.files import replacing
-from prior_search.space import describe
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
@@ -24,7 +23,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"setting": setting, "meaning": describe}
+    environment.filters["setting"] = setting
     page = environment.get_template(template).render(values)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

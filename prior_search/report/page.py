@@ -1,15 +1,102 @@
 """Reads a study folder and fills in the page."""
 
 import os
+import shlex
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
+from dagzoo import Prior
 from prior_search.folder import StudyFolder
-from prior_search.pages import write_page
+from prior_search.pages import differences, write_page
+from prior_search.report.axes import Axis, number
+from prior_search.report.history import history
+from prior_search.report.importance import importance
+from prior_search.report.pair import read_pair
+from prior_search.report.reliability import diagrams
+from prior_search.results import Ranking
+from prior_search.space import ENDS, Interval, contains, describe, dimensions, to_unit, value_at
+from prior_search.study import Study
 
 
 def write_report(folder: StudyFolder | str | os.PathLike[str]) -> Path:
     """Write the folder's report.html from its files alone, and return its path."""
     folder = folder if isinstance(folder, StudyFolder) else StudyFolder(folder)
+    study, ranking = folder.read_study(), folder.read_ranking()
+    pair, searched = read_pair(folder, ranking), dimensions(study.space)
+    challenger = pair.number if pair else None
     path = folder.path / "report.html"
-    write_page(path, "report/page.html", ranking=folder.read_ranking())
+    write_page(
+        path,
+        "report/templates/page.html",
+        Axis=Axis,
+        number=number,
+        meaning=_meaning,
+        study=study,
+        searched=searched,
+        tables=[
+            f"{Path(table.path).name if table.path else table.frame or f'openml:{table.openml}'}"
+            + (f" ({table.target})" if table.target else "")
+            for table in study.suite.tables
+        ],
+        ranking=ranking,
+        confirmation=ranking.confirmation,
+        states=Counter(trial.state for trial in ranking.trials),
+        reasons=Counter(trial.reason for trial in ranking.trials if trial.state == "FAIL"),
+        history=history(ranking, challenger),
+        pair=pair,
+        diagrams=diagrams(pair.scores) if pair and pair.scores else None,
+        importance=importance(searched, ranking.trials),
+        changes=_changes(study, folder.read_prior(challenger)) if challenger else {},
+        commands=_commands(study, ranking),
+    )
     return path
+
+
+def _meaning(path: str) -> str:
+    end = {"min": "Lower end. ", "max": "Upper end. "}.get(path.rpartition(".")[2], "")
+    return end + describe(path).replace("`", "")
+
+
+def _changes(study: Study, prior: Prior) -> dict[str, list[tuple[Any, float | None]]]:
+    """Where a prior differs: the reference's value and its own, each with its place in the range."""
+    reference, changes = study.reference, {}
+    for field in differences(prior, reference):
+        ends = [f"{field}.{end}" for end in ENDS]
+        for path in ends if study.space.keys() & ends else [field]:
+            entry, old, new = (
+                study.space.get(path),
+                value_at(reference, path),
+                value_at(prior, path),
+            )
+            if old != new:
+                ranged = isinstance(entry, Interval)
+                changes[path] = [
+                    (value, to_unit(entry, value) if ranged and contains(entry, value) else None)
+                    for value in (old, new)
+                ]
+    return changes
+
+
+def _commands(study: Study, ranking: Ranking) -> dict[str, str]:
+    """To run inside the folder, which may have moved since: the page holds no path."""
+    commands = {"Rank the trials": ["show", "."]}
+    if len(ranking.trials) < study.trials or (
+        study.confirmation.finalists and not ranking.confirmation and len(ranking.trials) > 1
+    ):
+        commands["Carry on with the study"] = ["run", "."]
+    if best := ranking.best:
+        trial = ["--trial", str(best.number)]
+        longer = ["--budget-scale", "10", "-o", "model.safetensors"]
+        commands |= {
+            f"Get trial {best.number}'s J again": ["rerun", ".", *trial],
+            "Take its φ": ["export", ".", *trial, "-o", "prior.yaml"],
+            "Train on it for longer": ["train", "best_prior.yaml", "--study", ".", *longer],
+        }
+        if best.number:
+            rivals = ["reference", "best_prior.yaml"]
+            commands["Compare it on test"] = ["compare", *rivals, "--study", "."]
+    # A new folder would lack this one's copies of DataFrames.
+    if not any(table.frame for table in study.suite.tables):
+        commands["Run it all again"] = ["run", "study.yaml", "--out", f"../{study.name}-again"]
+    return {purpose: shlex.join(["prior-search", *words]) for purpose, words in commands.items()}

@@ -1,0 +1,71 @@
+"""The search as it went: J over trials, and how far chance alone moves it."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from math import sqrt
+from statistics import fmean
+
+import numpy as np
+from scipy.special import stdtrit
+
+from objectives.verdict import LEVEL
+from prior_search.report.axes import Axis
+from prior_search.results import Ranking, Trial
+
+# Later kinds are drawn over earlier ones.
+KINDS = ("failed", "pruned", "complete", "breach", "finalist", "reference", "challenger")
+
+
+@dataclass(frozen=True)
+class History:
+    numbers: Axis
+    scores: Axis
+    marks: list[tuple[str, Trial]]  # each trial with its kind
+    records: dict[int, float]  # the best J so far, from each trial that raised it
+    noise: float | None
+
+
+def history(ranking: Ranking, challenger: int | None) -> History:
+    confirmation, trials = ranking.confirmation, ranking.trials
+    finalists = {candidate.number for candidate in confirmation.candidates} if confirmation else ()
+
+    def kind(trial: Trial) -> str:
+        if trial.result is None:
+            return "pruned" if trial.state == "PRUNED" else "failed"
+        if trial.breaches(ranking.objective):
+            return "breach"
+        if trial.number in (0, challenger):
+            return "challenger" if trial.number else "reference"
+        return "finalist" if trial.number in finalists else "complete"
+
+    merits = [(t.number, J) for t in trials if (J := t.merit(ranking.objective)) is not None]
+    records = dict(accumulate(merits, lambda best, new: new if new[1] > best[1] else best))
+    scores = [trial.estimate for trial in trials if trial.estimate is not None]
+    noise, shown = _noise(trials), []
+    if scores:
+        # A few collapsed trials would flatten all the others, so they go to the lower edge.
+        poor, top = float(np.quantile(scores, 0.1, method="lower")), max(scores)
+        shown = [score for score in scores if score >= poor - (top - poor)]
+    if ranking.reference and (result := ranking.reference.result):
+        shown += [result.J - (noise or 0), result.J + (noise or 0)]
+    return History(
+        Axis([0, 5, *(trial.number for trial in trials[-1:])], ticks=8),
+        Axis(shown, ticks=7),
+        sorted(((kind(trial), trial) for trial in trials), key=lambda mark: KINDS.index(mark[0])),
+        records,
+        noise,
+    )
+
+
+def _noise(trials: tuple[Trial, ...]) -> float | None:
+    """The gap that two trials of one prior stay within, 19 times in 20. None with one seed."""
+    errors = [
+        (trial.result.standard_error, len(trial.seeds) - 1)
+        for trial in trials
+        if trial.result and trial.result.standard_error is not None
+    ]
+    if not errors:
+        return None
+    # One trial's few seeds say little, so all trials' are pooled.
+    variance, freedom = fmean(error**2 for error, _ in errors), sum(count for _, count in errors)
+    return float(stdtrit(max(freedom, 1), (1 + LEVEL) / 2)) * sqrt(2 * variance)

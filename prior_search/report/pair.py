@@ -1,0 +1,75 @@
+"""The two priors that the report sets side by side, on the best evidence that the folder holds."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+import objectives
+from dagzoo.config import ConfigError
+from objectives import Result
+from objectives.config import Role
+from prior_search.confirmation import best_of
+from prior_search.folder import StudyFolder
+from prior_search.results import Ranking
+
+Stage = Literal["test", "fresh", "search"]  # the last two are on the validation episodes
+
+
+@dataclass(frozen=True)
+class Pair:
+    stage: Stage
+    number: int | None  # the challenger's: the winner, or the runner-up if the reference won
+    results: dict[str, Result]  # of "reference" and "challenger", unless absent or failed
+    scores: dict[str, pd.DataFrame]  # of the same and of "forest", or of none
+
+
+def read_pair(folder: StudyFolder, ranking: Ranking) -> Pair | None:
+    """None while no trial is complete."""
+    return _confirmed(folder, ranking) or _searched(folder, ranking)
+
+
+def _confirmed(folder: StudyFolder, ranking: Ranking) -> Pair | None:
+    if (confirmation := ranking.confirmation) is None:
+        return None
+    finalists = tuple(entry for entry in confirmation.candidates[1:] if entry.validation)
+    challenger = confirmation.judged or best_of(finalists) or next(iter(finalists), None)
+    role: Role = "test" if confirmation.comparison else "validation"
+    sides = {"reference": confirmation.baseline, "challenger": challenger}
+    sound = {side: entry for side, entry in sides.items() if entry and getattr(entry, role)}
+    if not sound:
+        return None
+    store = folder.models(confirmation.suite)
+    return Pair(
+        "test" if role == "test" else "fresh",
+        challenger.number if challenger else None,
+        {side: getattr(entry, role) for side, entry in sound.items()},
+        _scores(sound, lambda side: store.scores(sound[side], role), lambda: store.baselines(role)),
+    )
+
+
+def _searched(folder: StudyFolder, ranking: Ranking) -> Pair | None:
+    challenger = next((trial for trial in ranking.ranked if trial.number and trial.result), None)
+    sides = {"reference": ranking.reference, "challenger": challenger}
+    results = {side: trial.result for side, trial in sides.items() if trial and trial.result}
+    if not results:
+        return None
+    paths = {side: folder.trial_path(trial.number) for side, trial in sides.items() if trial}
+    scores = _scores(
+        results,
+        lambda side: objectives.read_scores(paths[side] / "scores.parquet"),
+        lambda: objectives.read_scores(folder.baselines),
+    )
+    return Pair("search", challenger.number if challenger else None, results, scores)
+
+
+def _scores(
+    sides: Iterable[str], read: Callable[[str], pd.DataFrame], others: Callable[[], pd.DataFrame]
+) -> dict[str, pd.DataFrame]:
+    """Empty if a file is gone: a folder that was thinned for sharing still has its verdict."""
+    try:
+        scores, baselines = {side: read(side) for side in sides}, others()
+    except ConfigError:
+        return {}
+    return scores | {"forest": baselines[baselines["baseline"] == "forest"]}
