@@ -24,6 +24,8 @@ from prior_search.on_worker import Cleaner, Episodes, run_on_worker
 from prior_search.worker import Failure, Job, Outcome
 
 if TYPE_CHECKING:
+    from distributed.deploy import Cluster
+
     from objectives import Episode
 
 CONNECT_SECONDS = 15
@@ -155,7 +157,7 @@ def start_workers(
     jobs: int,
     threads: int,
     workers: int | None,
-    scheduler: str | None,
+    scheduler: str | Cluster | None,
     limits: Limits = Limits(),  # noqa: B008 (frozen)
 ) -> Iterator[Workers]:
     """Workers for a number of jobs: by default, enough to fill the cores this process may use."""
@@ -163,8 +165,10 @@ def start_workers(
         if scheduler is None:
             count = min(workers or max(1, CPU_COUNT // threads), jobs)
             client = Client(stack.enter_context(local_cluster(count)), set_as_default=False)
-        else:
+        elif isinstance(scheduler, str):
             client = _connect(Address.parse(scheduler, "--scheduler"))
+        else:  # which brings its TLS keys along
+            client = Client(scheduler, set_as_default=False)
         stack.callback(_close, client)
         try:
             pool = Workers(client, workers, limits)

@@ -84,9 +84,11 @@ class _Pulse:
         return self._worker.scheduler
 
     def _choose_gpu(self) -> None:
+        if self._job.training.device == "cpu":
+            return
         import torch
 
-        if self._job.training.device != "cpu" and (gpus := torch.cuda.device_count()) > 1:
+        if (gpus := torch.cuda.device_count()) > 1:
             workers = sync(self._worker.loop, self._scheduler.identity, n_workers=-1)["workers"]
             torch.cuda.set_device(rank_on_host(self._worker.address, workers) % gpus)
 

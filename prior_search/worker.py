@@ -14,11 +14,11 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import objectives
 import sandwich
 from dagzoo import ConfigError, Prior, PriorError
+from dagzoo.threads import one_thread
 from prior_search.results import SeedRecord
 from sandwich.config import ModelConfig, Training
 
@@ -75,7 +75,7 @@ def run_job(
     """
     try:
         # Sums come out differently on different numbers of threads. The model sets its own.
-        with _ALONE, threadpool_limits(1):
+        with _ALONE, one_thread():
             pulse()
             return _train_and_score(episodes, job, pulse)
     except (PriorError, sandwich.Diverged, objectives.PredictionError, Stopped) as error:
