@@ -59,7 +59,11 @@ class Address(NamedTuple):
         plain = {read(secret) for secret in self.secrets for read in (str, unquote, unquote_plus)}
         for secret in sorted(plain | {quote(x, safe="") for x in plain}, key=len, reverse=True):
             text = text.replace(secret, "***")
-        return text.strip().partition("\n")[0].rstrip(".")[:300] or type(error).__name__
+        return first_line(text) or type(error).__name__
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].rstrip(".")[:300]
 
 
 class Stores(Block):
@@ -87,7 +91,7 @@ class Stores(Block):
 
 def _read(name: str, text: str) -> Address:
     address = Address.parse(text, name)
-    database = r"sqlite:///.+|(?!http|sqlite)[\w+]+://[^:/]*(@[^:/]*)?(\[.*\])?(:\d+)?([/?].*)?"
+    database = r"sqlite:///.+|(?!http|sqlite)[\w+]+://[^:/]*(\[.*\])?(:\d+)?([/?].*)?"
     server = r"https?://(\[.*\]|[\w.-]+)(:\d+)?(/[^\s?#]*)?"
     if not re.fullmatch(database if name == "optuna" else server, address.public):
         raise ConfigError(f"{name} is not an address like {EXAMPLES[name]}.")

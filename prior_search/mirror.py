@@ -1,35 +1,23 @@
-"""MLflow: a mirror of the result files, with one experiment for the study and a run a trial."""
+"""Keeps MLflow and the shared stores up to the result files. The search never waits on them."""
 
 from __future__ import annotations
 
-import json
-import logging
 import os
-import sqlite3
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from functools import cache
 
-import pandas as pd
-
-from dagzoo import Prior
-from dagzoo.config import field_paths
-from dagzoo.files import replacing
-from objectives import Result
-from prior_search.folder import StudyFolder, sqlite_url
-from prior_search.results import SCORES, Trial
-from prior_search.space import dimensions, value_at
+from prior_search.confirmation import Confirmation
+from prior_search.copies import Copy
+from prior_search.experiments import FolderExperiment, ServerExperiment
+from prior_search.folder import StudyFolder
+from prior_search.results import Trial
 from prior_search.study import Study
-from prior_search.template import flow
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-
-EXPERIMENT = "1"  # the first that a new store is given; MLflow's own empty one is 0
-VIEW = "ranking"
-CURVE_POINTS = 50
+SLICE_SECONDS = 0.5  # of the driver's time, before it looks at its workers again
+RETRY_SECONDS = 30.0
+PATIENCE_SECONDS = 30.0  # for a server's answer
 
 # MLflow reads these from the environment alone, some of them as it is imported.
 ENVIRONMENT = {
@@ -38,166 +26,136 @@ ENVIRONMENT = {
     "MLFLOW_DISABLE_AGENT_HINT": "1",
     # A pooled connection would go on writing to a store that was moved or deleted.
     "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
+    # Its retries take minutes, and make a second run when only the answer was lost.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
 }
 
 
 class Mirror:
-    """Needs the folder's lock. The search never waits on it: a fault costs one warning."""
+    """Needs the folder's lock. A store's faults cost one warning, and it catches up later."""
 
     def __init__(
         self,
         folder: StudyFolder,
         study: Study,
         warn: Callable[[str], None],
-        say: Callable[[str], None] = print,
+        say: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._folder, self._study, self._warn = folder, study, warn
-        self._client: MlflowClient | None = None
-        self._unfinished: dict[int, str] = {}
-        self._logged: set[int] = set()
-        self._failed = False
+        say = cache(say)  # a store is named once, however often it is opened
+        # The folder's comes first, so that no thread has to import MLflow.
+        self._followers = [_Follower(FolderExperiment(folder, study), warn)]
+        if address := study.stores.address("mlflow"):
+            self._followers.append(_Remote(ServerExperiment(folder, study, address, say), warn))
+        if address := study.stores.address("optuna"):
+            from prior_search.stores import SharedStudy
+
+            self._followers.append(_Remote(SharedStudy(folder, study, address, say), warn))
+        self._borrowed = [name for name in ENVIRONMENT if name not in os.environ]
+        os.environ.update({name: ENVIRONMENT[name] for name in self._borrowed})
 
     def __enter__(self) -> Mirror:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._client = None
+        for follower in self._followers:
+            follower.stopped = True
+        for name in self._borrowed:
+            os.environ.pop(name, None)
 
-    def finish(self, trials: Mapping[int, Trial], confirmation: object = None) -> None:
-        self.catch_up(trials, retry=True)
+    def catch_up(self, trials: Mapping[int, Trial]) -> None:
+        """Log some of the trials that the stores lack. Call it often."""
+        for follower in self._followers:
+            follower.nudge(trials)
 
-    def catch_up(self, trials: Mapping[int, Trial], retry: bool = False) -> None:
-        """Log every trial that the store lacks. After a fault, only `retry` tries again."""
-        if self._failed and not retry:
-            return
+    def finish(self, trials: Mapping[int, Trial], confirmation: Confirmation | None = None) -> None:
+        """Log all that is left, for as long as each store answers."""
+        for follower in self._followers:
+            follower.finish(trials, confirmation)
+
+
+class _Follower:
+    """Feeds a copy in the driver's own thread, a slice of time at a go."""
+
+    def __init__(self, copy: Copy, warn: Callable[[str], None]) -> None:
+        self.stopped = False
+        self._copy, self._warn = copy, warn
+        self._work: Iterator[None] | None = None
+        self._known = -1  # how many trials the latest pass was given
+        self._retry_at = 0.0
+        self._warned = False
+        self._heard = time.monotonic()
+
+    def nudge(self, trials: Mapping[int, Trial]) -> None:
+        if self._work is None and self._is_due(trials):
+            self._work = self._pass(trials)
+        self._advance(time.monotonic() + SLICE_SECONDS)
+
+    def finish(self, trials: Mapping[int, Trial], confirmation: Confirmation | None) -> None:
+        self._advance()
+        self._work = self._last_pass(self._pass(trials), confirmation)
+        self._advance()
+
+    def _is_due(self, trials: Mapping[int, Trial]) -> bool:
+        return len(trials) != self._known and time.monotonic() >= self._retry_at
+
+    def _pass(self, trials: Mapping[int, Trial]) -> Iterator[None]:
+        self._known = len(trials)
+        return self._copy.catch_up(trials, frozenset(trials))
+
+    def _last_pass(self, work: Iterator[None], confirmation: Confirmation | None) -> Iterator[None]:
+        self._copy.forget()  # it may have been wiped since the last trial
+        yield from work
+        self._copy.conclude(confirmation)
+
+    def _advance(self, until: float = float("inf")) -> None:
         try:
-            if self._client is None or not self._folder.mlflow.exists():
-                self._client = self._open()
-            for number in sorted(trials.keys() - self._logged):
-                self._log(self._client, trials[number])
+            for _ in self._work or ():
+                self._heard = time.monotonic()
+                if self.stopped or self._heard > until:
+                    return
         except Exception as error:
-            if not self._failed:
-                self._warn(
-                    f"MLflow is behind: {str(error).strip().partition(chr(10))[0]} No result is "
-                    f"lost. If {self._folder.mlflow} is damaged, delete it and it is rebuilt."
-                )
-            self._client, self._failed = None, True
+            self._copy.forget()
+            self._known, self._retry_at = -1, time.monotonic() + RETRY_SECONDS
+            self._complain(error)
+        self._work = None
 
-    def _open(self) -> MlflowClient:
-        for name, value in ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
-        from mlflow import MlflowClient
-        from mlflow.entities import LifecycleStage, ViewType
-
-        logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)
-        if not self._folder.mlflow.exists():
-            # A kill among the first migrations would leave a store that never opens again.
-            with (
-                replacing(self._folder.mlflow) as draft,
-                # MLflow makes its tables once for each path in a process, so this one is new.
-                TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch,
-            ):
-                fresh = Path(scratch, "mlflow.db")
-                MlflowClient(sqlite_url(fresh)).create_experiment(
-                    self._study.name.replace("Default", "default"),
-                    tags={
-                        "mlflow.experimentKind": "custom_model_development",
-                        f"mlflow.sharedViewState.{VIEW}": _view(self._study),
-                    },
-                )
-                fresh.replace(draft)
-        self._relocate()
-        client = MlflowClient(sqlite_url(self._folder.mlflow))
-        if client.get_experiment(EXPERIMENT).lifecycle_stage == LifecycleStage.DELETED:
-            client.restore_experiment(EXPERIMENT)
-        self._logged, self._unfinished = set(), {}
-        page = None
-        while page is None or page.token:
-            token = page.token if page else None
-            page = client.search_runs([EXPERIMENT], run_view_type=ViewType.ALL, page_token=token)
-            for run in page:
-                if (number := run.data.tags.get("trial", "")).isdecimal():
-                    if run.info.status == "RUNNING" and run.info.lifecycle_stage == "active":
-                        self._unfinished[int(number)] = run.info.run_id
-                    else:
-                        self._logged.add(int(number))
-        return client
-
-    def _relocate(self) -> None:
-        """MLflow stores its artifacts' absolute paths, and has no call that changes them."""
-        root = self._folder.artifacts.resolve().as_uri()
-        with closing(sqlite3.connect(self._folder.mlflow)) as store, store:
-            store.execute("UPDATE experiments SET artifact_location = ?", [root])
-            store.execute(
-                "UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts'", [root]
-            )
-
-    def _log(self, client: MlflowClient, trial: Trial) -> None:
-        from mlflow.entities import Metric, Param
-
-        run_id = self._unfinished.pop(trial.number, None)
-        if run_id is None:
-            name = f"trial-{trial.number}" if trial.number else "trial-0 (reference)"
-            start = int(trial.started * 1000)
-            run_id = client.create_run(EXPERIMENT, start, self._tags(trial), name).info.run_id
-        # With the trial's own time on them, metrics that are logged twice are stored once.
-        end = int(trial.finished * 1000)
-        path = self._folder.trial_path(trial.number)
-        params, metrics = trial.params, []
-        if (path / "prior.yaml").exists():
-            prior = self._folder.read_prior(trial.number)
-            params = {name: value_at(prior, name) for name in field_paths(Prior)} | params
-        if trial.result:
-            values = dict(_metrics(trial, trial.result))
-            metrics = [Metric(key, x, end, 0) for key, x in values.items() if x is not None]
-            curves = _curves(pd.read_parquet(path / "steps.parquet"))
-            metrics += [Metric(key, x, end, step) for key, step, x in curves]
-        client.log_batch(
-            run_id, metrics, [Param(key, flow(x)) for key, x in params.items()], synchronous=True
-        )
-        for name in ("prior.yaml", "traceback.txt"):
-            if (path / name).exists():
-                client.log_artifact(run_id, str(path / name))
-        client.set_terminated(run_id, "FINISHED" if trial.result else "FAILED", end)
-        self._logged.add(trial.number)
-
-    def _tags(self, trial: Trial) -> dict[str, str]:
-        tags = {
-            "trial": str(trial.number),
-            "state": trial.state,
-            "seeds": flow(self._study.training_seeds),
-            "study_seed": str(self._study.seed),
-            "budget_cells": str(self._study.training.cells),
-            "suite": trial.result.suite if trial.result else "",
-            "worst_family": trial.result.worst_family if trial.result else "",
-            "breaches": "; ".join(trial.breaches(self._study.objective)),
-            "reason": (trial.reason or "")[:5000],
-        } | {f"version.{name}": version for name, version in trial.versions.items()}
-        return {name: value for name, value in tags.items() if value}
+    def _complain(self, error: Exception) -> None:
+        if not self._warned and not self.stopped:
+            self._warned = True
+            self._warn(self._copy.complaint(error))
 
 
-def _view(study: Study) -> str:
-    """A saved view of the runs table, which by default has no column for any metric."""
-    columns = [f"metrics.`{name}`" for name in (*SCORES, "log_loss")]
-    columns += [f"params.`{path}`" for path in dimensions(study.space)]
-    return json.dumps({"orderByKey": columns[0], "orderByAsc": False, "selectedColumns": columns})
+class _Remote(_Follower):
+    """Feeds a server's copy from a thread, since a server may take any time to answer."""
 
+    _thread: threading.Thread | None = None
 
-def _metrics(trial: Trial, result: Result) -> Iterator[tuple[str, float | None]]:
-    yield from trial.scores.items()
-    yield "standard_error", result.standard_error
-    yield "log_loss", result.log_loss
-    for baseline, log_loss in result.baseline_log_loss.items():
-        yield f"{baseline}_log_loss", log_loss
-    for name in ("clipped_share", "generate_seconds", "train_seconds", "score_seconds"):
-        yield f"training/{name}", trial.mean(name)
-    for family, scores in result.families.items():
-        yield from ((f"{family}/{name}", x) for name, x in scores if isinstance(x, float))
+    def nudge(self, trials: Mapping[int, Trial]) -> None:
+        if not self._is_busy() and self._is_due(trials):
+            self._start(self._pass(trials))
 
+    def finish(self, trials: Mapping[int, Trial], confirmation: Confirmation | None) -> None:
+        if self._wait():
+            self._start(self._last_pass(self._pass(trials), confirmation))
+            self._wait()
 
-def _curves(steps: pd.DataFrame) -> Iterator[tuple[str, int, float]]:
-    """Means over seeds, against the percent of the budget spent: steps differ among priors."""
-    percent = -(-steps["share"].clip(upper=1) * CURVE_POINTS // 1) * 100 // CURVE_POINTS
-    means = steps.groupby(percent)[["loss", "gradient_norm"]].mean()
-    for name in means:
-        yield from ((f"training/{name}", int(step), x) for step, x in means[name].items())
+    def _start(self, work: Iterator[None]) -> None:
+        self._work, self._heard = work, time.monotonic()
+        self._thread = threading.Thread(target=self._advance, daemon=True)
+        self._thread.start()
+
+    def _is_busy(self) -> bool:
+        busy = self._thread is not None and self._thread.is_alive()
+        if busy and self._is_silent():
+            self._complain(TimeoutError(f"no answer in {PATIENCE_SECONDS:g} s"))
+        return busy
+
+    def _is_silent(self) -> bool:
+        return time.monotonic() - self._heard > PATIENCE_SECONDS
+
+    def _wait(self) -> bool:
+        """Whether the thread ended before the server fell silent."""
+        while self._is_busy() and not self._is_silent():
+            time.sleep(0.02)
+        return not self._is_busy()

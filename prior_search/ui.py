@@ -10,8 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from dagzoo.config import ConfigError
+from prior_search.addresses import Stores
+from prior_search.experiments import EXPERIMENT
 from prior_search.folder import Busy, StudyFolder, sqlite_url
-from prior_search.mirror import ENVIRONMENT, EXPERIMENT, VIEW, Mirror
+from prior_search.mirror import ENVIRONMENT, Mirror
+from prior_search.runs import VIEW
 from prior_search.study import Study
 
 HOST = "127.0.0.1"
@@ -30,8 +33,11 @@ def serve(
 ) -> None:
     """Serve until interrupted."""
     port = _free_port(port)
-    with suppress(Busy), folder.locked():  # a study that is running keeps its own mirror
-        Mirror(folder, study, say).catch_up(folder.read_trials())
+    # The folder may be someone else's, and the servers that it names are not ours to call.
+    study = study.model_copy(update={"stores": Stores()})
+    # A study that is running keeps its own mirror.
+    with suppress(Busy), folder.locked(), Mirror(folder, study, say) as mirror:
+        mirror.finish(folder.read_trials(), folder.read_confirmation(study))
     if not folder.mlflow.exists():
         raise ConfigError(f"{folder.mlflow} is not there yet. Try again in a moment.")
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]

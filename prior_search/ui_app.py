@@ -1,22 +1,41 @@
-"""MLflow's web application without its assistant, found through the `mlflow.app` entry point.
+"""MLflow's web application, shut in. It is found through the `mlflow.app` entry point.
 
-The assistant runs commands on this machine for whoever can reach the port, which on loopback is
-every user of the machine, and MLflow has no setting that turns it off.
+Every user of the machine can reach a port on loopback, and the store may be someone else's.
+MLflow has no settings for what is refused here.
 """
 
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+import re
+import sys
 
-ASSISTANT = "/ajax-api/3.0/mlflow/assistant"
+from starlette.datastructures import MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+# The assistant runs commands, and a new experiment or model may name any folder as its files.
+REFUSED = re.compile(r"/mlflow/+(assistant|(experiments|model-versions)/+create)")
+# Notes and HTML artifacts are shown in the browser, and may point anywhere.
+POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
 def create_app() -> ASGIApp:
+    sys.addaudithook(_refuse_connections)
     from mlflow.server.asgi import app
 
-    refusal = JSONResponse({"detail": "prior-search turns the assistant off."}, 403)
+    refusal = JSONResponse({"detail": "prior-search turns this off."}, 403)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        answer = refusal if scope.get("path", "").startswith(ASSISTANT) else app
-        await answer(scope, receive, send)
+        async def with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).append("Content-Security-Policy", POLICY)
+            await send(message)
+
+        answer = refusal if REFUSED.search(scope.get("path", "")) else app
+        await answer(scope, receive, with_policy)
 
     return guarded
+
+
+def _refuse_connections(event: str, _: object) -> None:
+    """A store can name other servers, as artifact locations and webhooks."""
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname"):
+        raise PermissionError("prior-search ui makes no connections.")
