@@ -3,6 +3,7 @@
 A page is HTML and SVG alone. It has no script, so it reads the same in a frame and on paper.
 """
 
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,17 @@ from dagzoo.files import replacing
 
 def write_page(path: Path, template: str, **values: object) -> None:
     """Fill in a template of this package, and write the whole page or none of it."""
+    page = _environment().get_template(template).render(values)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("prior_search", ""),
         autoescape=True,
@@ -24,13 +36,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         lstrip_blocks=True,
     )
     environment.filters["setting"] = setting
-    page = environment.get_template(template).render(values)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None
+    return environment
 
 
 def setting(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Axes that place values in percent, so that a drawing fits any width and its text keeps its size."""
+"""Axes that place values in percent, so a drawing fits any width and its text keeps its size."""
 
 from collections.abc import Iterable
 from math import ceil, floor, log10

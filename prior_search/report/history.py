@@ -1,8 +1,7 @@
 """The search as it went: J over trials, and how far chance alone moves it."""
 
 from dataclasses import dataclass
-from itertools import accumulate
-from math import sqrt
+from math import inf, sqrt
 from statistics import fmean
 
 import numpy as np
@@ -38,14 +37,13 @@ def history(ranking: Ranking, challenger: int | None) -> History:
             return "challenger" if trial.number else "reference"
         return "finalist" if trial.number in finalists else "complete"
 
-    merits = [(t.number, J) for t in trials if (J := t.merit(ranking.objective)) is not None]
-    records = dict(accumulate(merits, lambda best, new: new if new[1] > best[1] else best))
+    records, best = {}, -inf
+    for trial in trials:
+        if (merit := trial.merit(ranking.objective)) is not None and merit > best:
+            records[trial.number] = best = merit
     scores = [trial.estimate for trial in trials if trial.estimate is not None]
-    noise, shown = _noise(trials), []
-    if scores:
-        # A few collapsed trials would flatten all the others, so they go to the lower edge.
-        poor, top = float(np.quantile(scores, 0.1, method="lower")), max(scores)
-        shown = [score for score in scores if score >= poor - (top - poor)]
+    noise, floor = _noise(trials), collapse(scores or [0])
+    shown = [score for score in scores if score >= floor]
     if ranking.reference and (result := ranking.reference.result):
         shown += [result.J - (noise or 0), result.J + (noise or 0)]
     return History(
@@ -55,6 +53,12 @@ def history(ranking: Ranking, challenger: int | None) -> History:
         records,
         noise,
     )
+
+
+def collapse(scores: list[float]) -> float:
+    """The J below which a trial would flatten all the others, in a drawing or in a fit."""
+    poor = float(np.quantile(scores, 0.1, method="lower"))
+    return poor - (max(scores) - poor)
 
 
 def _noise(trials: tuple[Trial, ...]) -> float | None:

@@ -1,8 +1,6 @@
-"""Which fields of φ moved J, and which way: an additive Bayesian regression on the trials.
+"""Which fields of φ moved J, and which way, by the additive regression on the trials.
 
-A range has a linear and a curved term, and a set of choices a term for each. The horseshoe prior
-(Carvalho, Polson and Scott, 2010) leaves large terms alone and shrinks the others together, which
-allows for looking at many fields. A posterior does not depend on how the sampler chose its points.
+Its posterior does not depend on how the sampler chose the points.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,15 +9,18 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from dagzoo.threads import one_thread
 from objectives.table import Floats
 from objectives.verdict import LEVEL, Difference
+from prior_search.additive import posterior, range_terms
+from prior_search.report.history import collapse
 from prior_search.results import Trial
 from prior_search.space import Choices, Dimension, Interval, contains, to_unit
 
 CERTAINTY = 0.995  # of a term's sign, for its field's effect to be told from noise
 SPARE_TRIALS = 10  # needed beyond one for each field
 MOST_LEVELS = 16  # of a range that are drawn, and of the choices that get a term
-WARM_UP, DRAWS = 200, 1500
+DRAWS = 1500
 
 Shape = Literal["rises", "falls", "peak", "trough", "choice"]
 
@@ -70,14 +71,18 @@ def importance(dimensions: Mapping[str, Dimension], trials: Sequence[Trial]) -> 
     for path, entry in dimensions.items():
         values = [trial.params.get(path) for trial in usable]
         if any(value != values[0] for value in values):
-            is_set = isinstance(entry, Choices)
-            varied[path] = _of_choices(entry, values) if is_set else _of_range(entry, values)
+            if isinstance(entry, Choices):
+                varied[path] = _of_choices(entry, values)
+            else:
+                varied[path] = _of_range(entry, values)
     if len(usable) < needed or not varied or not np.ptp(scores):
         return Importance(len(usable), needed, [], {})
 
     columns = [terms.at_trials for terms in varied.values()]
     ends = np.cumsum([column.shape[1] for column in columns])
-    draws = np.split(_posterior(np.hstack(columns), scores), ends[:-1])
+    scores, rng = scores.clip(collapse(scores.tolist())), np.random.default_rng(0)
+    with one_thread():
+        draws = np.split(posterior(np.hstack(columns), scores, DRAWS, rng), ends[:-1])
     effects, gains = [], dict[str, list[Floats]]()
     for (path, terms), drawn in zip(varied.items(), draws, strict=True):
         curves = (terms.at_values - terms.at_values.mean(axis=0)) @ drawn  # (values, draws)
@@ -112,8 +117,7 @@ def _of_range(entry: Interval, values: list[Any]) -> _Terms:
     nearest = np.abs(places - np.linspace(0, 1, MOST_LEVELS)[:, None]).argmin(axis=1)
     shown = nearest[np.unique(places[nearest], return_index=True)[1]]
     count = min(2, len(shown) - 1)
-    # A line and a parabola that each span 1 over the range.
-    terms = np.column_stack([places, (2 * places - 1) ** 2])[:, :count]
+    terms = range_terms(places)[:, :count]
     return _Terms([values[at] for at in shown], places[shown], terms, terms[shown], np.eye(count))
 
 
@@ -129,25 +133,3 @@ def _shape(curves: Floats, best: int, worst: int) -> Shape:
 def _summary(draws: Floats) -> Difference:
     low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     return Difference(value=draws.mean(), low=low, high=high)
-
-
-def _posterior(design: Floats, scores: Floats) -> Floats:
-    """Draws of the terms, (terms, draws), by the Gibbs sampler of Makalic and Schmidt (2016)."""
-    rng = np.random.default_rng(0)
-    design, y = design - design.mean(axis=0), (scores - scores.mean()) / scores.std()
-    gram, seen = design.T @ design, design.T @ y
-    trials, terms = design.shape
-    noise, common, own = 1.0, 1.0, np.ones(terms)  # precisions: of J, of all terms, and of each
-    draws = []
-    for _ in range(WARM_UP + DRAWS):
-        # The floors matter only where the trials fit exactly.
-        precision = gram + np.diag(common * own + 1e-9)
-        shake = np.linalg.cholesky(precision) @ rng.standard_normal(terms) / np.sqrt(noise)
-        drawn = np.linalg.solve(precision, seen + shake)
-        squares, misfit = drawn**2, max(y @ y - 2 * drawn @ seen + drawn @ gram @ drawn, 1e-6)
-        noise = rng.gamma((trials - 1 + terms) / 2, 2 / (misfit + common * own @ squares))
-        own = rng.exponential(1 / (rng.exponential(1 / (1 + own)) + noise * common * squares / 2))
-        rate = rng.exponential(1 / (1 + common)) + noise * own @ squares / 2
-        common = rng.gamma((terms + 1) / 2, 1 / rate)
-        draws.append(drawn)
-    return np.asarray(np.transpose(draws[WARM_UP:]) * scores.std())

@@ -59,31 +59,30 @@ def _meaning(path: str) -> str:
 
 
 def _changes(study: Study, prior: Prior) -> dict[str, list[tuple[Any, float | None]]]:
-    """Where a prior differs: the reference's value and its own, each with its place in the range."""
+    """Where a prior differs: the reference's value and its own, each with its place in a range."""
     reference, changes = study.reference, {}
     for field in differences(prior, reference):
         ends = [f"{field}.{end}" for end in ENDS]
         for path in ends if study.space.keys() & ends else [field]:
-            entry, old, new = (
-                study.space.get(path),
-                value_at(reference, path),
-                value_at(prior, path),
-            )
+            old, new = value_at(reference, path), value_at(prior, path)
             if old != new:
-                ranged = isinstance(entry, Interval)
-                changes[path] = [
-                    (value, to_unit(entry, value) if ranged and contains(entry, value) else None)
-                    for value in (old, new)
-                ]
+                changes[path] = [(value, _place(study, path, value)) for value in (old, new)]
     return changes
+
+
+def _place(study: Study, path: str, value: Any) -> float | None:
+    entry = study.space.get(path)
+    return to_unit(entry, value) if isinstance(entry, Interval) and contains(entry, value) else None
 
 
 def _commands(study: Study, ranking: Ranking) -> dict[str, str]:
     """To run inside the folder, which may have moved since: the page holds no path."""
     commands = {"Rank the trials": ["show", "."]}
-    if len(ranking.trials) < study.trials or (
-        study.confirmation.finalists and not ranking.confirmation and len(ranking.trials) > 1
-    ):
+    rivals = any(
+        trial.number and trial.merit(study.objective) is not None for trial in ranking.trials
+    )
+    unconfirmed = rivals and study.confirmation.finalists and not ranking.confirmation
+    if len(ranking.trials) < study.trials or unconfirmed:
         commands["Carry on with the study"] = ["run", "."]
     if best := ranking.best:
         trial = ["--trial", str(best.number)]
@@ -94,9 +93,11 @@ def _commands(study: Study, ranking: Ranking) -> dict[str, str]:
             "Train on it for longer": ["train", "best_prior.yaml", "--study", ".", *longer],
         }
         if best.number:
-            rivals = ["reference", "best_prior.yaml"]
-            commands["Compare it on test"] = ["compare", *rivals, "--study", "."]
+            priors = ["reference", "best_prior.yaml"]
+            commands["Compare it on test"] = ["compare", *priors, "--study", "."]
     # A new folder would lack this one's copies of DataFrames.
     if not any(table.frame for table in study.suite.tables):
-        commands["Run it all again"] = ["run", "study.yaml", "--out", f"../{study.name}-again"]
+        again = ["run", "study.yaml", "--out", f"../{study.name}-again"]
+        alone = [f"--set=stores.{name}=null" for name, address in study.stores if address]
+        commands["Run it all again"] = [*again, *alone]
     return {purpose: shlex.join(["prior-search", *words]) for purpose, words in commands.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -9,10 +10,10 @@ import pandas as pd
 import objectives
 from dagzoo.config import ConfigError
 from objectives import Result
-from objectives.config import Role
+from objectives.config import Objective, Role
 from prior_search.confirmation import best_of
 from prior_search.folder import StudyFolder
-from prior_search.results import Ranking
+from prior_search.results import SCORES, Ranking
 
 Stage = Literal["test", "fresh", "search"]  # the last two are on the validation episodes
 
@@ -23,6 +24,34 @@ class Pair:
     number: int | None  # the challenger's: the winner, or the runner-up if the reference won
     results: dict[str, Result]  # of "reference" and "challenger", unless absent or failed
     scores: dict[str, pd.DataFrame]  # of the same and of "forest", or of none
+
+    def parts(self, objective: Objective) -> dict[str, float]:
+        """What each term adds to the challenger's lead, and the lead in J. Empty without both."""
+        if len(self.results) < 2:
+            return {}
+        weights = (1, 1, -objective.lambda_cal, -objective.lambda_stab, -objective.lambda_worst)
+        old, new = self.results["reference"], self.results["challenger"]
+        return {
+            name: weight * (getattr(new, name) - getattr(old, name)) + 0  # never −0
+            for name, weight in zip(SCORES, weights, strict=True)
+            if getattr(old, name) is not None
+        }
+
+    @cached_property
+    def skills(self) -> dict[str, dict[str, float]]:
+        """For each family, the skill of the baselines and of the two priors."""
+        return {
+            family: scores.baseline_skill
+            | {side: result.families[family].perf for side, result in self.results.items()}
+            for family, scores in next(iter(self.results.values())).families.items()
+        }
+
+    def ahead_of(self, *rivals: str) -> int:
+        """In how many families the challenger beats all of these."""
+        return sum(
+            all(skill["challenger"] > skill[rival] for rival in rivals)
+            for skill in self.skills.values()
+        )
 
 
 def read_pair(folder: StudyFolder, ranking: Ranking) -> Pair | None:

@@ -9,7 +9,7 @@ import pandas as pd
 from objectives.config import STRESSES
 
 SHIFTS = ("covariate_shift", "label_shift")
-LEAST_ROWS = 20  # for each model, or a bin's accuracy is mostly chance
+LEAST_ROWS = 10  # for each model, or a bin's accuracy is mostly chance
 
 
 class Bin(NamedTuple):
@@ -51,7 +51,6 @@ def _curve(scores: pd.DataFrame, families: Collection[str]) -> Curve:
         for name in ("rows", "confidence", "correct")
     )
     full, total = np.flatnonzero(rows >= LEAST_ROWS * scores["seed"].nunique()), rows.sum()
-    return Curve(
-        [Bin(confidence[at] / rows[at], correct[at] / rows[at], rows[at] / total) for at in full],
-        Bin(confidence.sum() / total, correct.sum() / total, 1),
-    )
+    bins = [Bin(confidence[at] / rows[at], correct[at] / rows[at], rows[at] / total) for at in full]
+    whole = Bin(confidence.sum() / total, correct.sum() / total, 1)
+    return Curve(bins or [whole], whole)
