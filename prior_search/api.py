@@ -18,6 +18,7 @@ from sandwich.config import require_classes
 
 if TYPE_CHECKING:
     import pandas as pd
+    from distributed.deploy import Cluster
 
 
 def run_study(
@@ -26,7 +27,7 @@ def run_study(
     *,
     trials: int | None = None,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: str | Cluster | None = None,
     tables: Sequence[str | tuple[pd.DataFrame, str]] = (),
     frames: Mapping[str, pd.DataFrame] | None = None,
     overrides: Mapping[str, object] | None = None,
@@ -39,7 +40,7 @@ def run_study(
         out: The study folder; by default runs/NAME.
         trials: How many trials the study should have in all.
         workers: How many models to train at once; by default, one for each core.
-        scheduler: The address of a Dask scheduler, to use in place of this machine's cores.
+        scheduler: A Dask cluster or its scheduler's address, in place of this machine's cores.
         tables: Your own tables, each as "FILE:TARGET" or as (DataFrame, target).
         frames: The DataFrames that the study's `suite.tables` names with `frame:`.
         overrides: Other values for the study's dotted keys, as in {"training.cells": 1e6}.
@@ -72,7 +73,7 @@ def rerun_trial(
     trial: int | None = None,
     *,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: str | Cluster | None = None,
 ) -> tuple[Trial, Trial]:
     """Train a trial again, by default the winner. Returns the recorded trial and the new one."""
     stored = StudyFolder(folder)
@@ -100,7 +101,7 @@ def compare_priors(
     seeds: int | None = None,
     budget_scale: float = 1.0,
     workers: int | None = None,
-    scheduler: str | None = None,
+    scheduler: str | Cluster | None = None,
     tables: Sequence[str | tuple[pd.DataFrame, str]] = (),
     frames: Mapping[str, pd.DataFrame] | None = None,
     overrides: Mapping[str, object] | None = None,

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 import pandas as pd
+from distributed.deploy import Cluster
 
 import objectives
 from dagzoo.config import ConfigError
@@ -39,7 +40,7 @@ def drive(
     folder: StudyFolder,
     frames: Mapping[str, pd.DataFrame],
     workers: int | None,
-    scheduler: str | None,
+    scheduler: str | Cluster | None,
     quiet: bool,
 ) -> Ranking:
     """Run the trials that the folder lacks, confirm the winner, and write the report."""
@@ -54,26 +55,23 @@ def drive(
         with Mirror(folder, study, progress.warn, progress.say) as mirror:
             with open_search(study, folder, trials) as search, ExitStack() as stack:
                 driver = _Driver(study, folder, search, trials, mirror, progress)
-                plan = study.confirmation
-                last = plan.seeds * (plan.finalists + 1) if plan.finalists else 0
-                jobs, threads = max(len(driver.pending) * study.seeds, last), study.training.threads
 
                 @cache  # a study with nothing left to train starts no workers
                 def pool() -> Workers:
                     stack.enter_context(progress.bar)
-                    settings = jobs, threads, workers, scheduler, study.limits
+                    settings = driver.jobs, study.training.threads, workers, scheduler, study.limits
                     return stack.enter_context(start_workers(suite.validation, *settings))
 
                 if driver.pending:
                     driver.run(pool(), suite)
                 ranking = folder.read_ranking()
                 if not ranking.confirmation and (finalists := choose_finalists(study, ranking)):
-                    progress.announce(finalists)
                     folder.write_best(ranking.best)
-                    if plan.cells:
+                    progress.announce(finalists)
+                    if study.confirmation.cells:
                         suite = objectives.build_suite(study.confirmation_suite, frames)
-                    confirm(study, folder, suite, finalists, pool(), progress.bar.show)
-                    ranking = replace(ranking, confirmation=folder.read_confirmation(study))
+                    confirmation = confirm(study, folder, suite, finalists, pool(), driver.watch)
+                    ranking = replace(ranking, confirmation=confirmation)
             folder.write_best(ranking.best)
             if succeeded := any(trial.result for trial in ranking.trials):
                 write_report(folder)
@@ -111,6 +109,18 @@ class _Driver:
         self._total, self._errors, self._succeeded = len(numbers), 0, False
         self._race = Race(study)
         self._leader: Trial | None = None
+
+    @property
+    def jobs(self) -> int:
+        """The most that could run at once."""
+        plan = self._study.confirmation
+        last = plan.seeds * (plan.finalists + 1) if plan.finalists else 0
+        return max(len(self.pending) * self._study.seeds, last)
+
+    def watch(self, share: float, text: str) -> None:
+        """Show how far confirmation is, and log the last trials while the workers are busy."""
+        self._progress.bar.show(share, text)
+        self._mirror.catch_up(self._trials)
 
     def run(self, workers: Workers, suite: Suite) -> None:
         if self._trials:
@@ -185,7 +195,11 @@ class _Driver:
 
 
 def retrain(
-    study: Study, folder: StudyFolder, trial: Trial, workers: int | None, scheduler: str | None
+    study: Study,
+    folder: StudyFolder,
+    trial: Trial,
+    workers: int | None,
+    scheduler: str | Cluster | None,
 ) -> Trial:
     """Train and score a recorded trial's φ again, on the same seeds. Writes nothing."""
     attempt = Attempt(trial.number, trial.params, folder.read_prior(trial.number))

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from distributed.deploy import Cluster
 
 import objectives
 from dagzoo import Prior
@@ -65,7 +66,7 @@ def compare(
     priors: Mapping[str, Prior],
     frames: Mapping[str, pd.DataFrame],
     workers: int | None,
-    scheduler: str | None,
+    scheduler: str | Cluster | None,
     quiet: bool,
 ) -> Contest:
     """Judge the best challenger against the first prior, even if it is behind on validation."""

@@ -119,6 +119,7 @@ def _read(path: Path, source: str) -> dict[str, Any]:
     if "space" in data:
         # Merged spaces could only grow, and the usual reason to write one is to narrow it.
         del inherited["space"]
+        inherited.pop("starts", None)  # they were points of that space
     return _merge(inherited, data)
 
 

@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from dagzoo.config import ConfigError, brief, nearest
-from prior_search.space import ENDS, Point, contains, dimensions, flatten, paths, place, value_at
+from prior_search.space import (
+    ENDS,
+    Dimension,
+    Point,
+    contains,
+    dimensions,
+    flatten,
+    paths,
+    place,
+    value_at,
+)
 from prior_search.study import Study
 from prior_search.template import flow
 
@@ -22,7 +32,11 @@ def start_point(study: Study, values: Mapping[Any, Any], source: str) -> Point:
     # A pair may be given whole and searched by its ends, or the other way round.
     named = {*given, *(f"{path}.{end}" for path in given for end in ENDS)}
     named |= {path.rpartition(".")[0] for path in given}
-    point = {path: value_at(prior, path) for path in searched if path in named}
+    point = {
+        path: _as_searched(value_at(prior, path), entry)
+        for path, entry in searched.items()
+        if path in named
+    }
     reached = place(fixed | point, study.reference, source)
     faults = [
         f"{path} = {flow(value)} is outside {flow(searched[path])}"
@@ -41,3 +55,9 @@ def start_point(study: Study, values: Mapping[Any, Any], source: str) -> Point:
     if not point:
         raise ConfigError(f"{source} gives no value to any path that the space searches.")
     return point
+
+
+def _as_searched(value: Any, entry: Dimension) -> Any:
+    """In the space, one number may stand for both ends of a pair."""
+    single = isinstance(value, list) and value[0] == value[1] and not contains(entry, value)
+    return value[0] if single else value

@@ -63,8 +63,8 @@ class Study(Block):
     trials: int = Field(20, ge=1, le=100_000, description="Trials in all; 0 is the reference.")
     seed: int = Field(0, ge=0, le=10**6, description="Fixes the sampler and the training seeds.")
     seeds: int = Field(2, ge=1, le=MAX_SEEDS, description="Models that each trial trains.")
-    sampler: Literal["tpe", "gp", "cmaes", "qmc", "random"] = Field(
-        "tpe", description="How Optuna chooses φ: tpe, gp, cmaes, qmc or random."
+    sampler: Literal["additive", "tpe", "gp", "cmaes", "qmc", "random"] = Field(
+        "additive", description="How φ is chosen: additive, tpe, gp, cmaes, qmc or random."
     )
     startup_trials: int = Field(
         10, ge=1, description="Trials that finish before the sampler stops drawing at random."
@@ -114,6 +114,8 @@ class Study(Block):
             )
         if self.seeds == 1 and self.pareto:
             raise ConfigError("seeds = 1: Stab, a term of the Pareto front, needs two seeds.")
+        if self.pareto and self.sampler == "cmaes":
+            raise ConfigError("sampler = 'cmaes' has one objective: with pareto, choose another.")
         self.objective.check(self.suite.family_names)
         reference = self.reference
         for point in extremes(self.space, reference):
