@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from math import inf, sqrt
 from statistics import fmean
 
-import numpy as np
 from scipy.special import stdtrit
 
 from objectives.verdict import LEVEL
@@ -57,7 +56,8 @@ def history(ranking: Ranking, challenger: int | None) -> History:
 
 def collapse(scores: list[float]) -> float:
     """The J below which a trial would flatten all the others, in a drawing or in a fit."""
-    poor = float(np.quantile(scores, 0.1, method="lower"))
+    # Only the very worst may be outliers: a search's early trials are poor for good reasons.
+    poor = sorted(scores)[(len(scores) >= 8) + len(scores) // 40]
     return poor - (max(scores) - poor)
 
 
