@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-WARM_UP = 200
+WARM_UP = 100
 # A score this many median deviations below the median is only known to be bad.
 OUTLIER = 6
 
@@ -22,7 +22,7 @@ def range_terms(places: Floats) -> Floats:
 
 
 def tame(scores: Floats) -> Floats:
-    """Scores with failures (-inf) and disasters raised to a floor, or they would be all that fits."""
+    """Scores with failures (-inf) and disasters raised to a floor, lest only they be fitted."""
     finite = scores[np.isfinite(scores)]
     if not len(finite):
         return np.zeros_like(scores)

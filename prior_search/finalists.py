@@ -1,14 +1,47 @@
 """Which trials are worth training again."""
 
+from itertools import chain
+
+import numpy as np
+
+from dagzoo.threads import one_thread
+from prior_search.additive import posterior, tame
+from prior_search.cube import Cube
 from prior_search.results import Ranking, Trial
 from prior_search.study import Study
 
+DRAWS = 500
+
 
 def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
-    """The trials to confirm, the most promising first. The reference is not among them."""
-    eligible = [
-        trial
-        for trial in ranking.ranked
-        if trial.number and trial.merit(study.objective) is not None
-    ]
-    return eligible[: study.confirmation.finalists]
+    """The trials to confirm; the reference is not among them.
+
+    A trial's own J is partly luck, and the additive regression's may miss what is not additive,
+    so the two take turns to name their next best.
+    """
+    trials = [trial for trial in ranking.ranked if trial.number]
+    by_score = [trial for trial in trials if trial.merit(study.objective) is not None]
+    if len(by_score) <= study.confirmation.finalists:
+        return by_score
+    fitted = _fitted(study, trials)
+    by_fit = sorted(by_score, key=lambda trial: -fitted.get(trial.number, -np.inf))
+    named = {trial.number: trial for trial in chain(*zip(by_score, by_fit, strict=True))}
+    return list(named.values())[: study.confirmation.finalists]
+
+
+def _fitted(study: Study, trials: list[Trial]) -> dict[int, float]:
+    """The regression's J, up to a constant, of the scored trials that lie in the space."""
+    cube = Cube(study)
+    scored = {
+        trial.number: (params, trial.estimate)
+        for trial in trials
+        if trial.estimate is not None
+        and len(params := cube.params(trial.params)) == len(cube.dimensions)
+    }
+    if len(scored) < 2:
+        return {}
+    points, scores = zip(*scored.values(), strict=True)
+    design, rng = cube.terms(cube.places(points)), np.random.default_rng(study.seed)
+    with one_thread():
+        terms = posterior(design, tame(np.array(scores)), DRAWS, rng).mean(axis=1)
+    return dict(zip(scored, design @ terms, strict=True))

@@ -3,14 +3,13 @@
 import functools
 import math
 import re
-import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from dagzoo import Prior
-from dagzoo.config import Block, ConfigError, field_paths, nearest, validate
+from dagzoo.config import Block, ConfigError, brief, field_paths, nearest, validate
 
 # A field that holds a pair is searched by its ends, as in layout.nodes.max.
 ENDS = ("min", "max")
@@ -109,14 +108,14 @@ def read_space(entries: object) -> Space:
     """A study file's `space`, with every path and range checked."""
     if not isinstance(entries, dict):
         raise ConfigError(
-            f"space = {reprlib.repr(entries)}: write lines such as "
+            f"space = {brief(entries)}: write lines such as "
             "`layout.edge_bias: {low: -1, high: 3}` under it."
         )
     space: Space = {}
     for path, entry in flatten(entries):
         if path not in paths():
             raise ConfigError(
-                f"space.{path} = {reprlib.repr(entry)}: not a path in φ. "
+                f"space.{path} = {brief(entry)}: not a path in φ. "
                 f"Did you mean {_nearest_path(path)}?"
             )
         if path in space:
@@ -140,20 +139,19 @@ def _read_entry(path: str, entry: Any) -> Dimension | Fixed:
         keys = [*Interval.model_fields, *Choices.model_fields]
         if is_pair and entry.keys() & {*ENDS}:
             raise ConfigError(
-                f"space.{path} = {reprlib.repr(entry)}: fix it with [low, high], "
+                f"space.{path} = {brief(entry)}: fix it with [low, high], "
                 f"or search its ends as {path}.min and {path}.max."
             )
         for key in entry.keys() - {*keys}:
             meant = {"min": "low", "max": "high"}.get(key) or nearest(key, keys)
             raise ConfigError(
-                f"space.{path}.{key} = {reprlib.repr(entry[key])}: unknown key. "
-                f"Did you mean {meant}?"
+                f"space.{path}.{key} = {brief(entry[key])}: unknown key. Did you mean {meant}?"
             )
         kind = Choices if "choices" in entry else Interval
         return validate(kind, entry, f"space.{path}")  # type: ignore[return-value]
     if isinstance(entry, list) and not (is_pair and all(isinstance(x, int | float) for x in entry)):
         raise ConfigError(
-            f"space.{path} = {reprlib.repr(entry)}: a list could mean a range or choices. "
+            f"space.{path} = {brief(entry)}: a list could mean a range or choices. "
             "Write {low: A, high: B} or {choices: [A, B]}."
         )
     fixed: Dimension | Fixed = entry
@@ -175,6 +173,14 @@ def to_unit(interval: Interval, value: float) -> float:
     """Where a value lies in a range, on the range's own scale: 0 at low and 1 at high."""
     low, high, at = map(math.log if interval.log else float, (interval.low, interval.high, value))
     return (at - low) / (high - low) if high > low else 0.5
+
+
+def from_unit(interval: Interval, place: float, whole: bool) -> float:
+    """The value at a place from 0 to 1. The ends get as wide a share as any other whole number."""
+    low, high = interval.low - whole / 2, interval.high + whole / 2
+    value: float = low * (high / low) ** place if interval.log else low + place * (high - low)
+    value = min(max(value, interval.low), interval.high)
+    return round(value) if whole else value
 
 
 def extremes(space: Space, reference: Prior) -> Iterator[Point]:

@@ -1,0 +1,124 @@
+"""The samplers. Each choice depends only on the study's seed, the trial's number and the record.
+
+Optuna's own CMA-ES and quasi-random samplers keep state in the store, which a resume would lose.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import optuna
+from numpy.random import Generator
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler, GPSampler, RandomSampler, TPESampler
+from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial, TrialState
+
+from prior_search.additive import Floats, posterior, range_terms, tame
+from prior_search.cube import Cube, Params
+from prior_search.study import Study
+
+# Of the additive sampler's trials, one in this many is its best guess; the others also explore.
+GUESS_EVERY = 5
+GUESS_DRAWS = 100
+# A range's best value is drawn within one of this many steps, so that no point repeats.
+STEPS = 16
+CMA_SPREAD = 0.3
+
+
+class Record(NamedTuple):
+    """What a sampler knows when it chooses a trial."""
+
+    study: Study
+    cube: Cube
+    number: int
+    places: Floats  # (finished trials, axes)
+    scores: Floats  # (finished trials, objectives): higher is better, and -inf is a failure
+
+
+def quasi_random(record: Record, rng: Generator) -> Floats:
+    from scipy.stats.qmc import Sobol
+
+    sequence = Sobol(len(record.cube.is_range), seed=record.study.seed)
+    if skipped := max(record.number - 1 - len(record.study.starts), 0):
+        sequence.fast_forward(skipped)
+    return sequence.random()[0]  # type: ignore[no-any-return]
+
+
+def additive(record: Record, rng: Generator) -> Floats:
+    """Thompson sampling: the best point under one draw of the additive regression."""
+    cube, scores = record.cube, np.apply_along_axis(tame, 0, record.scores)
+    # Other weights for each trial spread a search for the Pareto front along it.
+    weights = rng.dirichlet(np.ones(scores.shape[1])) / (scores.std(axis=0) + 1e-12)
+    draws = 1 if record.number % GUESS_EVERY else GUESS_DRAWS
+    terms = posterior(cube.terms(record.places), scores @ weights, draws, rng).mean(axis=1)
+    place, curves = np.split(terms, [len(cube.is_range)])
+    steps = range_terms((np.arange(STEPS) + 0.5) / STEPS)
+    best = (steps @ [place[cube.is_range], curves]).argmax(axis=0)
+    place[cube.is_range] = (best + rng.random(len(best))) / STEPS
+    return place
+
+
+def cma_es(record: Record, rng: Generator) -> Floats:
+    """Starts among the best of the first trials, and replays the others as its generations."""
+    from cmaes import CMA
+
+    start = record.study.startup_trials
+    # It needs two axes; a second one that means nothing does no harm.
+    spare = max(2 - record.places.shape[1], 0)
+    places = np.pad(record.places, [(0, 0), (0, spare)], constant_values=0.5)
+    costs = -tame(record.scores[:, 0])
+    mean = places[np.argsort(costs[:start], kind="stable")[: start // 4 + 1]].mean(axis=0)
+    bounds = np.tile([0.0, 1.0], (len(mean), 1))
+    strategy = CMA(mean, CMA_SPREAD, bounds, n_max_resampling=1, seed=int(rng.integers(2**31)))
+    size = strategy.population_size
+    for first in range(start, len(places) - size + 1, size):
+        strategy.tell(list(zip(places[first:][:size], costs[first:][:size], strict=True)))
+    return strategy.ask()  # type: ignore[no-any-return]
+
+
+Rule = Callable[[Record, Generator], Floats]
+RULES: dict[str, Rule] = {"additive": additive, "cmaes": cma_es, "qmc": quasi_random}
+
+
+class _OnCube(BaseSampler):
+    """Follows a rule; until enough trials have finished, the quasi-random one."""
+
+    def __init__(self, study: Study, cube: Cube, seed: int) -> None:
+        self._study, self._cube, self._rng = study, cube, np.random.default_rng(seed)
+
+    def infer_relative_search_space(
+        self, study: optuna.Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return self._cube.distributions
+
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> Params:
+        done = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        signs = [1 if way == StudyDirection.MAXIMIZE else -1 for way in study.directions]
+        scores = np.reshape([each.values for each in done], (-1, len(signs))) * signs
+        places = self._cube.places([each.params for each in done])
+        rule = RULES["qmc" if len(done) < self._study.startup_trials else self._study.sampler]
+        record = Record(self._study, self._cube, trial.number, places, scores)
+        return self._cube.at(rule(record, self._rng))
+
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        raise AssertionError(f"{param_name} was drawn outside its range")
+
+
+def sampler_for(study: Study, cube: Cube, number: int) -> BaseSampler:
+    """A new one for each trial: one for the whole study would repeat its points after a resume."""
+    seed = int(np.random.SeedSequence([study.seed, number]).generate_state(1)[0])
+    if study.sampler in RULES:
+        return _OnCube(study, cube, seed)
+    if study.sampler == "random":
+        return RandomSampler(seed)
+    kind = TPESampler if study.sampler == "tpe" else GPSampler
+    return kind(seed=seed, n_startup_trials=study.startup_trials)
