@@ -106,4 +106,12 @@ def sample_graph(rng: Stream, prior: Prior, shape: Shape) -> Graph:
         candidates = [node for node in candidates if depths[node] == wanted]
     categorical = round(shape.columns * categorical_share(rng, *observation.categorical_share))
     specs = _place_features(rng.key(), nodes, shape.columns, categorical, *observation.cardinality)
-    return Graph(parents, depths, rng.pick(candidates), specs, *specs.tolist())
+    target = rng.pick(candidates)
+    if shape.target == "clusters":  # a new first node, the parent of every root
+        parents = [[], *([parent + 1 for parent in each] or [0] for each in parents)]
+        depths, target = [0, *(depth + 1 for depth in depths)], 0
+        specs[0] += 1
+    elif shape.target == "rule":  # a new last node, the child of every node with a column
+        parents.append(sorted(set(specs[0].tolist())))
+        depths, target = [*depths, 1 + max(depths[host] for host in parents[-1])], nodes
+    return Graph(parents, depths, target, specs, *specs.tolist())

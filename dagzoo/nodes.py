@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dagzoo.clusters import clustered, draw_classes
 from dagzoo.converters import emit_features
 from dagzoo.graph import Graph
 from dagzoo.matrices import random_weights
@@ -11,10 +12,11 @@ from dagzoo.mechanisms import Mechanisms
 from dagzoo.noise import Law, noise, normal, uniform
 from dagzoo.primitives import FLOOR, standardized
 from dagzoo.prior import Prior
+from dagzoo.rules import rule
 from dagzoo.shape import Shape
 from dagzoo.simd import LOG2_E, Floats, exp2, f32, kernel, log2
 from dagzoo.streams import Stream
-from dagzoo.target import Target
+from dagzoo.target import GivenTarget, Target
 
 
 def normal_root(rng: Stream, law: Law, width: int, rows: int) -> Floats:
@@ -86,8 +88,15 @@ class Nodes:
     target: Target
 
     def __init__(
-        self, rng: Stream, prior: Prior, shape: Shape, graph: Graph, mechanisms: Mechanisms
+        self,
+        rng: Stream,
+        prior: Prior,
+        shape: Shape,
+        graph: Graph,
+        mechanisms: Mechanisms,
+        signal: list[int],  # the columns that a rule may read
     ) -> None:
+        self.signal = signal
         self.rng, self.prior, self.shape, self.graph = rng, prior, shape, graph
         self.mechanisms, self.law = mechanisms, mechanisms.law
         self.rows = shape.train_rows + shape.test_rows
@@ -103,12 +112,27 @@ class Nodes:
     def evaluate(self, nodes: set[int]) -> None:
         """Run those of `nodes` that have not run; the set must hold its own ancestors."""
         for node in sorted(nodes - self.records.keys()):
-            self._run(self.rng.child(node), node)
+            apart = node == self.graph.target_node and self.shape.target != "node"
+            (self._run_target if apart else self._run)(self.rng.child(node), node)
 
     def work(self) -> float:
         """A rough cost of what has run: five million is about a second."""
         mechanisms = sum(len(record["families"]) + 2 for record in self.records.values())
         return mechanisms * (self.rows + 256) * (1 + self.shape.columns / 64)
+
+    def _run_target(self, rng: Stream, node: int) -> None:
+        """A node that holds the target alone: the class behind clusters, or a rule's verdict."""
+        classes, width = self.shape.classes, max(1, self.shape.classes)
+        if self.shape.target == "clusters":
+            y = draw_classes(rng, classes, self.rows, self.prior.task.imbalance)
+            self.target = GivenTarget(y, classes)
+        else:
+            width = rng.pick((1, width))  # one score gives ordered classes
+            categories = [self.graph.categories[q] for q in self.signal]
+            verdict = rule(rng, self.features[self.signal], categories, width)
+            self.target = Target(rng.key(), self.prior, verdict, classes)
+        kind = "class" if self.shape.target == "clusters" else "rule"
+        self.records[node] = {"node": node, "input": kind, "families": [], "width": width}
 
     def _run(self, rng: Stream, node: int) -> None:
         graph, settings, feeds = self.graph, self.prior.mechanism, node in self.feeding
@@ -148,6 +172,9 @@ class Nodes:
             base = ROOTS[kind](rng, self.law, width, self.rows)
             standardized(base, self.prior.mechanism.importance)
             z = apply(rng.child(node), base, width, families)
+        elif self.shape.target == "clusters" and parents == [self.graph.target_node]:
+            kind = "clusters"
+            z = clustered(rng.child(node), self.target.y, self.shape.classes, width)
         elif len(parents) == 1:
             kind = "parent"
             z = apply(rng.child(node), self.states[parents[0]], width, families)

@@ -86,6 +86,12 @@ class Layout(Numbers):
     connected_share: Share = _about(
         0.0, "Share of tasks redrawn until the target and a feature have a common ancestor."
     )
+    cluster_share: Share = _about(
+        0.0, "Share of tasks whose class comes first, on a node of its own, and clusters the roots."
+    )
+    rule_share: Share = _about(
+        0.0, "Share of the other tasks whose target is a noisy rule on the columns themselves."
+    )
 
 
 class Families(Weights):
@@ -213,6 +219,9 @@ class TaskBlock(Numbers):
     binary_share: Share = _about(0.0, "Share of tasks made binary, whatever `classes` says.")
     imbalance: float = _about(
         0.0, "Class shares are raised to the power 1 + imbalance: -1 balances them.", ge=-1, le=2
+    )
+    stratified_share: Share = _about(
+        1.0, "Share of tasks whose test rows keep the class shares; the others split at random."
     )
     bayes_error: Share = _about(
         0.0, "Mean share of the target's latent variance that is noise no column sees."

@@ -69,6 +69,7 @@ class Sampler:
         filters = rng.child(Part.FILTERS)
         self.needs_path = filters.random() < prior.layout.connected_share
         self.needs_forest = filters.random() < prior.task.forest_share
+        self.stratified = filters.random() < prior.task.stratified_share
         shifted = rng.child(Part.SHIFT).random() < prior.shift.share
         self.shift = {
             name: getattr(prior.shift, name) * shifted for name in ("covariate", "label", "concept")
@@ -85,7 +86,7 @@ class Sampler:
             graph = sample_graph(layouts.child(layout), self.prior, self.shape)
             for draw in range(DRAWS_PER_LAYOUT):
                 rng = draws.child(layout * DRAWS_PER_LAYOUT + draw)
-                nodes = Nodes(rng, self.prior, self.shape, graph, self.mechanisms)
+                nodes = Nodes(rng, self.prior, self.shape, graph, self.mechanisms, self.signal)
                 result = self.attempt(nodes)
                 if isinstance(result, Task):
                     return result
@@ -115,7 +116,9 @@ class Sampler:
 
         rng = self.rng.child(Part.SPLIT)
         covariate, label, concept = self.shift.values()
-        order = split_rows(rng, nodes.features, nodes.target.y, train, covariate, label)
+        order = split_rows(
+            rng, nodes.features, nodes.target.y, train, covariate, label, self.stratified
+        )
         x, categories = nodes.features.take(order, 1), graph.specs[1].copy()
         varies = scale_columns(x, categories, train).tolist()
         signal = [q for q in self.signal if varies[q]]

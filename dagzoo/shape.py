@@ -1,7 +1,7 @@
 """What a task keeps through its retries: its sizes, at its place in the curriculum."""
 
 from operator import index as as_int
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dagzoo.config import ConfigError
 from dagzoo.prior import Prior
@@ -35,6 +35,7 @@ class Shape(NamedTuple):
     node_factor: float
     noise_factor: float
     min_skill: float
+    target: Literal["node", "clusters", "rule"]  # what decides it
 
 
 def task_stream(seed: int, index: int) -> Stream:
@@ -62,14 +63,18 @@ def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:
     classes = round(rng.integer(*task.classes) * eased(curriculum.start_classes))
     if rng.random() < task.binary_share:
         classes = 2
+    classified = task.kind == "classification"
+    clusters = rng.random() < prior.layout.cluster_share and classified
+    rule = rng.random() < prior.layout.rule_share
     return Shape(
         train,
         test,
         max(1, columns),
-        max(2, min(classes, train, test)) if task.kind == "classification" else 0,
+        max(2, min(classes, train, test)) if classified else 0,
         eased(curriculum.start_nodes),
         eased(curriculum.start_noise),
         task.min_skill + early * max(0.0, curriculum.start_skill - task.min_skill),
+        "clusters" if clusters else "rule" if rule else "node",
     )
 
 

@@ -1,4 +1,4 @@
-"""Which rows are test rows: a stratified split, or one under covariate and label shift."""
+"""Which rows are test rows: a stratified or random split, or one under a shift."""
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def _deal(queue: Indices, strata: Indices, quotas: Indices, shuffled: Indices, t
 
 
 def split_rows(
-    rng: Stream, x: Floats, y: Labels, train: int, covariate: float, label: float
+    rng: Stream, x: Floats, y: Labels, train: int, covariate: float, label: float, stratified: bool
 ) -> Indices:
     """The training rows and then the test rows, each side shuffled."""
     rows, classified = len(y), y.dtype.kind == "i"
@@ -55,6 +55,7 @@ def split_rows(
         by_label = standardized((effects if classified else effects * y).astype(f32, order="C"))
         pull = luck + SELECTION * (covariate * by_features + label * by_label)
         queue = pull[0].argsort()
+    if covariate or label or not stratified:
         ideal = np.bincount(strata[queue[: rows - train]], minlength=len(counts)).tolist()
     quotas = np.array(class_quotas(counts, ideal, rows - train), np.intp)
     _deal(queue, strata, quotas, shuffled, train)

@@ -50,6 +50,17 @@ class Target:
         return 1 not in counts and max(counts) < len(self.y)
 
 
+class GivenTarget(Target):
+    """Labels that came before any state. Their slice is one column for each class."""
+
+    def __init__(self, y: Indices, classes: int) -> None:
+        self.y, self.classes = y, classes
+        self.latent = (y == np.arange(classes)[:, None]).astype(f32)
+
+    def read(self, latent: Floats) -> Labels:
+        return lowest(-latent)
+
+
 @kernel
 def _fit_offsets(costs: Floats, order: Indices, wanted: Indices, offsets: Floats) -> None:
     """Give each class in turn the offset at which it wins its wanted number of rows."""

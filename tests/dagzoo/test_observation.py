@@ -25,7 +25,7 @@ def test_quotas_go_by_largest_remainder_and_leave_every_class_on_both_sides():
 
 def test_the_split_is_stratified_and_position_tells_nothing_of_the_label():
     y, x = np.repeat([0, 1], [30, 10]), normal(0, 2, 40, 1.0)
-    orders = np.array([split_rows(Stream(10 * key), x, y, 28, 0, 0) for key in range(2000)])
+    orders = np.array([split_rows(Stream(10 * key), x, y, 28, 0, 0, True) for key in range(2000)])
     assert (np.sort(orders) == np.arange(40)).all()
     assert (y[orders[:, 28:]].sum(axis=1) == 3).all()
     np.testing.assert_allclose(y[orders].mean(axis=0), 0.25, atol=0.04)
