@@ -4,7 +4,8 @@ import re
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote, unquote, unquote_plus
 
-from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationError, model_validator
+from pydantic_core import InitErrorDetails
 
 from dagzoo.config import Block, ConfigError
 
@@ -19,6 +20,10 @@ SECRET_KEY = re.compile(
     r"pass(?!file)|pwd|secret|token|api.?key|credential|odbc|conninfo|dsn", re.I
 )
 EXAMPLES = {"optuna": "postgresql://USER@HOST/DATABASE", "mlflow": "http://HOST:5000"}
+FORMS = {
+    "optuna": r"sqlite:///.+|(?!http|sqlite)[\w+]+://[^:/]*(\[.*\])?(:\d+)?([/?].*)?",
+    "mlflow": r"https?://(\[.*\]|[\w.-]+)(:\d+)?(/[^\s?#]*)?",
+}
 
 
 class Address(NamedTuple):
@@ -90,9 +95,12 @@ class Stores(Block):
 
 
 def _read(name: str, text: str) -> Address:
-    address = Address.parse(text, name)
-    database = r"sqlite:///.+|(?!http|sqlite)[\w+]+://[^:/]*(\[.*\])?(:\d+)?([/?].*)?"
-    server = r"https?://(\[.*\]|[\w.-]+)(:\d+)?(/[^\s?#]*)?"
-    if not re.fullmatch(database if name == "optuna" else server, address.public):
-        raise ConfigError(f"{name} is not an address like {EXAMPLES[name]}.")
-    return address
+    try:
+        address = Address.parse(text, "the address")
+        if re.fullmatch(FORMS[name], address.public):
+            return address
+        raise ConfigError(f"not an address like {EXAMPLES[name]}.")
+    except ConfigError as error:
+        # pydantic would quote the input of any other error.
+        fault = InitErrorDetails(type="value_error", loc=(name,), input="...", ctx={"error": error})
+        raise ValidationError.from_exception_data("Stores", [fault]) from None

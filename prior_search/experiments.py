@@ -130,8 +130,9 @@ class _Experiment(ABC):
         metrics += [Metric(key, x, run.end, step) for key, step, x in run.curves]
         params = [Param(key, flow(x)) for key, x in run.params.items()]
         self._client.log_batch(run_id, metrics, params, synchronous=True)
-        for path in filter(Path.is_file, run.files):
-            self._attach(run_id, path)
+        for path in run.files:
+            if path.is_file() and not path.is_symlink():  # a stranger's link may lead to our files
+                self._attach(run_id, path)
         self._client.set_terminated(run_id, run.status, run.end)
 
 
@@ -184,8 +185,8 @@ class FolderExperiment(_Experiment):
         # log_artifact would send it wherever the store says, and the store may be someone else's.
         home = self._folder.artifacts / run_id / "artifacts"
         home.mkdir(parents=True, exist_ok=True)
-        with replacing(home / path.name) as draft:
-            shutil.copyfile(path, draft)
+        (home / path.name).unlink(missing_ok=True)
+        shutil.copyfile(path, home / path.name)
 
 
 class ServerExperiment(_Experiment):

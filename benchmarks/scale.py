@@ -1,0 +1,184 @@
+"""How studies scale: python benchmarks/scale.py {workers,overhead,recorded} --help"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import psutil
+
+import objectives
+from prior_search import driver, run_study, samplers
+from prior_search.addresses import Stores
+from prior_search.cluster import start_workers
+from prior_search.folder import StudyFolder
+from prior_search.loading import load_study
+from prior_search.mirror import Mirror
+from prior_search.search import open_search
+from prior_search.worker import Job, run_job
+
+# Between two trials, a longer gap is an interruption.
+INTERRUPTION_SECONDS = 60
+
+
+def command(*arguments):
+    """The seconds, CPU seconds and peak MB of a real command."""
+    start = time.perf_counter()
+    words = [sys.executable, "-m", "prior_search", *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as said:
+        process = subprocess.Popen(words, stdout=said, stderr=said)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        said.seek(0)
+        assert not status, said.read()
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def workers(study, trials):
+    """Trials an hour with two workers and with one, on the same points. Needs two idle cores."""
+    same = ["--set=sampler=qmc", "--set=early_stopping=0", "--set=confirmation.finalists=0"]
+    rates = []
+    with tempfile.TemporaryDirectory() as scratch:
+        # Fills the caches of baselines and of compiled kernels.
+        command("run", study, "-o", f"{scratch}/0", "--trials=1", "--set=training.cells=1", *same)
+        for count in (1, 2):
+            folder = StudyFolder(f"{scratch}/{count}")
+            options = ["-o", folder.path, "--trials", trials, "--workers", count, *same]
+            seconds = command("run", study, *options)[0]
+            ends = [trial.finished for trial in folder.read_trials().values()]
+            rates.append([3600 * (trials - 1) / (max(ends) - min(ends)), 3600 * trials / seconds])
+    for name, (one, two) in zip(("after the first trial", "whole command"), zip(*rates)):  # noqa: B905
+        print(f"{name}: {one:.0f} and {two:.0f} trials an hour, {two / one:.2f}×")
+
+
+def overhead(folder, workers):
+    """The share of a finished search that was not training or scoring. Changes nothing in it."""
+    folder = StudyFolder(folder)
+    study, trials = folder.read_study(), dict(folder.read_trials())
+    order = sorted(trials.values(), key=lambda trial: trial.started)
+    span, end = 0.0, order[0].started
+    for trial in order:
+        begin = trial.started if trial.started - end > INTERRUPTION_SECONDS else end
+        span, end = span + max(trial.finished - begin, 0), max(end, trial.finished)
+    busy = sum(record.seconds for trial in order for record in trial.seeds)
+    parts = {
+        "workers outside a job": span * workers - busy,
+        "driver's CPU for trials": bookkeeping(folder, study, trials),
+        "driver's CPU while it waits": waiting(study) * span,
+    }
+    print(f"{len(trials)} trials in {span:.0f} s on {workers} workers")
+    for name, seconds in [*parts.items(), ("at most, as these overlap", sum(parts.values()))]:
+        print(f"{name}: {seconds:.1f} s, {seconds / span / workers:.1%}")
+
+
+def bookkeeping(folder, study, trials):
+    """CPU seconds to ask for, judge, write, tell and mirror these trials again."""
+    baselines, start = objectives.read_scores(folder.baselines), time.process_time()
+    with tempfile.TemporaryDirectory() as scratch:
+        again, done = StudyFolder(scratch), {}
+        study = study.model_copy(update={"stores": Stores()})
+        with open_search(study, again, done) as search, Mirror(again, study, sys.exit) as mirror:
+            for number, trial in trials.items():
+                while len(search.points) <= number:
+                    search.ask()
+                if trial.result or trial.state == "PRUNED":
+                    scores = objectives.read_scores(folder.trial_path(number) / "scores.parquet")
+                    steps = pd.read_parquet(folder.trial_path(number) / "steps.parquet")
+                    if trial.result:
+                        objectives.evaluate(scores, baselines, study.objective)
+                    again.write_trial(trial, folder.read_prior(number), scores, steps)
+                done[number] = trial
+                search.tell(trial)
+                mirror.catch_up(done)
+            mirror.finish(done)
+    return time.process_time() - start
+
+
+def waiting(study, seconds=10):
+    """The share of a core that the driver and its scheduler take while a job runs."""
+    endless = study.training.model_copy(update={"cells": 10**12})
+    with start_workers((), 1, 1, 1, None) as pool:
+        ticket = pool.submit(Job(study.reference, study.model, endless, 0))
+        start, used = time.perf_counter(), time.process_time()
+        while time.perf_counter() < start + seconds and pool.slots:
+            pool.finished([ticket])
+        return (time.process_time() - used) / (time.perf_counter() - start)
+
+
+class Instant:
+    """Workers that answer at once with one real job's scores, jittered."""
+
+    slots = 1
+
+    def __init__(self, study):
+        episodes = objectives.build_suite(study.suite).validation
+        self.outcome = run_job(episodes, Job(study.reference, study.model, study.training, 0))
+        self.rng, self.tickets = np.random.default_rng(0), itertools.count()
+        self.mark = time.process_time()
+
+    def map(self, function, items):
+        return map(function, items)
+
+    def submit(self, job):
+        return next(self.tickets), job.seed
+
+    def finished(self, tickets):
+        return {ticket: self.answer(*ticket) for ticket in tickets}
+
+    def answer(self, index, seed):
+        if index % 400 == 399:  # two jobs a trial
+            used, self.mark = time.process_time() - self.mark, time.process_time()
+            memory = psutil.Process().memory_info().rss / 2**20
+            print(f"{index // 2 + 1} trials: {memory:.0f} MB, {used / 200:.2f} CPU s a trial")
+        scores, record = self.outcome.scores, self.outcome.record
+        scores = scores.assign(seed=seed, skill=scores["skill"] + self.rng.normal(0, 0.02))
+        return replace(self.outcome, scores=scores, record=record.model_copy(update={"seed": seed}))
+
+
+def recorded(folder, trials):
+    """A long study's commands. The real driver fills the folder, once, from instant workers."""
+    settings = {"trials": trials, "seeds": 2, "early_stopping": 0, "confirmation.finalists": 0}
+    settings |= {"training.cells": 100_000, "suite.cells": 50_000}
+    study, folder = load_study("standard", settings), Path(folder)
+    if len(StudyFolder(folder).read_trials()) < trials:
+        pool = Instant(study)
+        with (
+            patch.object(driver, "start_workers", lambda *_: nullcontext(pool)),
+            patch.dict(samplers.RULES, {study.sampler: samplers.quasi_random}),
+        ):
+            run_study("standard", folder, overrides=settings, quiet=True)
+    for arguments in (["show"], ["show", "--json"], ["report"], ["run"]):
+        seconds, used, memory = command(*arguments, folder)
+        print(f"{' '.join(arguments)}: {seconds:.1f} s, {used:.1f} CPU s, {memory:.0f} MB")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, stored = StudyFolder(scratch), StudyFolder(folder)
+        copy.optuna.write_bytes(stored.optuna.read_bytes())
+        with open_search(study, copy, stored.read_trials()) as search:
+            start = time.process_time()
+            search.ask()
+            print(f"the next point, by {study.sampler}: {time.process_time() - start:.1f} CPU s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parts = parser.add_subparsers(required=True)
+    for function, options in [
+        (workers, {"--study": "quick", "--trials": 9}),
+        (overhead, {"folder": "", "--workers": 2}),
+        (recorded, {"folder": "", "--trials": 2000}),
+    ]:
+        part = parts.add_parser(function.__name__, description=function.__doc__)
+        part.set_defaults(function=function)
+        for name, default in options.items():
+            part.add_argument(name, type=type(default), default=default)
+    given = vars(parser.parse_args())
+    given.pop("function")(**given)
