@@ -73,10 +73,9 @@ def drive(
                     confirmation = confirm(study, folder, suite, finalists, pool(), driver.watch)
                     ranking = replace(ranking, confirmation=confirmation)
             folder.write_best(ranking.best)
-            if succeeded := any(trial.result for trial in ranking.trials):
-                write_report(folder)
+            write_report(folder)
             mirror.finish(trials, ranking.confirmation)
-    if not succeeded:
+    if not any(trial.result for trial in ranking.trials):
         reasons = Counter(trial.reason for trial in ranking.trials).most_common(3)
         raise ConfigError(
             f"Every one of {len(trials)} trials failed, so the study stopped.\n"

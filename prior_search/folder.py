@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -180,6 +181,13 @@ class StudyFolder:
             for draft in (d for place in places for d in list(self.path.glob(place + DRAFTS))):
                 shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
             yield
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise ConfigError(
+                f"The disk is full under {self.path}. No finished trial is lost: make room or "
+                "move the folder, and the same command carries on."
+            ) from None
         finally:
             lock.release()
 

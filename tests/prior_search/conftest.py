@@ -79,6 +79,7 @@ def mlflow_runs():
         client = MlflowClient(sqlite_url(folder / "mlflow.db"))
         (experiment,) = [found for found in client.search_experiments() if found.name != "Default"]
         runs = client.search_runs([experiment.experiment_id])
+        runs = [run for run in runs if "trial" in run.data.tags]
         return client, sorted(runs, key=lambda run: int(run.data.tags["trial"]))
 
     return read

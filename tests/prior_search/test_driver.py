@@ -30,7 +30,7 @@ class Frequencies(torch.nn.Module):
 @pytest.fixture
 def run(scheduler, tmp_path):
     def run(trials, settings, **options):
-        overrides = {"training.cells": 5000, **settings}
+        overrides = {"training.cells": 5000, "confirmation.finalists": 0, **settings}
         options |= {"trials": trials, "overrides": overrides, "scheduler": scheduler}
         return run_study("smoke", tmp_path / "study", **options)
 

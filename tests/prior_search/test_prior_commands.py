@@ -27,6 +27,19 @@ def test_generate_writes_the_priors_tasks_for_a_seed(cli, prior, tmp_path):
         assert list(dump["y"][4]) == list(np.concatenate([task.y_train, task.y_test]))
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["reference"], "two or more priors"),
+        (["reference", "tunde"], "There is no prior 'tunde'"),
+        (["reference", "reference", "--seeds", 101], "confirmation.seeds = 101"),
+        (["reference", "reference", "--budget-scale", "nan"], "--budget-scale nan"),
+    ],
+)
+def test_compare_refuses_before_it_trains(cli, arguments, words):
+    assert words in cli("compare", *arguments, fails=True).stderr
+
+
 def test_inspect_writes_a_page(cli, prior, tmp_path):
     cli("inspect", prior.name, "-o", "prior.html", cwd=tmp_path)
     assert "small.yaml" in (tmp_path / "prior.html").read_text()

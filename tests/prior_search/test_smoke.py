@@ -23,7 +23,6 @@ from dagzoo import ConfigError, Prior
 from prior_search import rerun_trial, run_study, show_study
 from prior_search.folder import StudyFolder, sqlite_url
 from prior_search.loading import load_study
-from prior_search.mirror import Mirror
 from prior_search.results import SCORES
 
 STUDY = load_study("smoke")
@@ -50,15 +49,15 @@ def copy(folder, tmp_path):
     return shutil.copytree(folder, tmp_path / "a copy, é")
 
 
-def test_the_run_shows_progress_then_the_ranking_and_next_commands(run, shown):
+def test_the_run_shows_progress_then_the_ranking_and_last_the_verdict(run, shown):
     home, done = run
-    assert re.search(r"3/3 trials, best J \S+ \(trial \d\), \d+ s left", done.stderr)
+    assert re.search(r"2/3 trials, best J \S+ \(trial \d\), \d+ s left", done.stderr)
     assert "Validation: 8 episodes" in done.stderr
     assert "Warning" not in done.stderr
-    best = shown["trials"][shown["best"]]
-    assert f"Best: trial {best['number']}, J {best['J']:.4f}" in done.stdout
-    losses = best["log_loss"], best["baseline_log_loss"]["forest"]
-    assert "winner {:.4f}, random forest {:.4f}".format(*losses) in done.stdout
+    assert f"{shown['trials'][shown['leader']]['J']:.4f}" in done.stdout
+    assert shown["confirmed"]
+    assert done.stdout.splitlines()[-1] == shown["confirmation"]["sentence"]
+    assert "runs/smoke/report.html" in done.stdout
     for command in ("ui", "show", "rerun", "export", "train", "run"):
         assert f"prior_search {command} runs/smoke" in done.stdout
     assert [path.name for path in home.iterdir()] == ["runs"]
@@ -74,7 +73,7 @@ def test_show_gives_j_as_the_sum_of_its_terms(shown):
         assert trial["standard_error"] > 0
         assert trial["worst_family"] in STUDY.suite.families
     assert len({trial["J"] for trial in shown["trials"]}) == 3
-    assert shown["trials"][shown["best"]]["J"] == max(trial["J"] for trial in shown["trials"])
+    assert shown["trials"][shown["leader"]]["J"] == max(trial["J"] for trial in shown["trials"])
 
 
 def test_trial_0_is_the_reference_and_the_winner_is_exported(cli, folder, shown, tmp_path):
@@ -104,7 +103,7 @@ def test_optuna_holds_the_same_trials(folder, shown):
     assert [(trial.state.name, trial.value, trial.params) for trial in study.trials] == [
         (trial["state"], trial["J"], trial["params"]) for trial in shown["trials"]
     ]
-    assert study.best_trial.number == shown["best"]
+    assert study.best_trial.number == shown["leader"]
 
 
 def test_mlflow_has_a_run_for_each_trial(mlflow_runs, folder, shown):
@@ -135,7 +134,7 @@ def test_the_mirror_mends_a_run_that_was_killed_while_logging(mlflow_runs, copy)
     with closing(sqlite3.connect(copy / "mlflow.db")) as store, store:
         store.execute("UPDATE runs SET status = 'RUNNING'")
         logged = store.execute("SELECT count(*) FROM metrics").fetchone()
-    Mirror(StudyFolder(copy), STUDY, pytest.fail).catch_up(StudyFolder(copy).read_trials())
+    run_study(copy, quiet=True)
     assert [run.info.status for run in mlflow_runs(copy)[1]] == ["FINISHED"] * 3
     with closing(sqlite3.connect(copy / "mlflow.db")) as store:
         assert store.execute("SELECT count(*) FROM metrics").fetchone() == logged
@@ -157,6 +156,14 @@ def test_other_weights_rank_again_without_training(cli, folder, shown):
         assert new["J"] == pytest.approx(old["J"] - 0.75 * old["worst"])
     with pytest.raises(ConfigError, match="only objective keys"):
         show_study(folder, {"training.cells": 1})
+
+
+def test_report_writes_the_runs_page_again(cli, folder, copy):
+    (copy / "report.html").unlink()
+    assert json.loads(cli("report", copy, "--json").stdout)["path"] == str(copy / "report.html")
+    for page in (folder / "report.html", copy / "report.html"):
+        assert show_study(copy).confirmation.verdict in page.read_text().lower()
+    assert "not a study folder" in cli("report", copy / "trials", fails=True).stderr
 
 
 def test_a_guardrail_keeps_the_best_trial_from_winning(cli, folder, shown):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from dagzoo import ConfigError, Prior
 from objectives import TableSource
 from prior_search.loading import SHIPPED, load_prior, load_study, parse_settings
-from prior_search.space import Choices, Interval, dimensions, extremes, paths, value_at
+from prior_search.space import Choices, Interval, dimensions, extremes, paths, place, value_at
 from prior_search.template import to_yaml
 
 SPACE = "space:\n  layout.edge_bias: {low: 0, high: 1}\n"
@@ -71,6 +71,10 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
         (SPACE + "trials: 0", ["trials = 0", "greater than or equal to 1"]),
         (SPACE + "sampler: tep", ["sampler = 'tep'", "Did you mean tpe"]),
         (SPACE + "seeds: 1", ["seeds = 1", "lambda_stab"]),
+        (SPACE + "pareto: true\nsampler: cmaes", ["cmaes", "one objective"]),
+        (SPACE + "pareto: true\nseeds: 1\nobjective: {lambda_stab: 0}", ["Pareto", "two seeds"]),
+        (SPACE + "early_stopping: 1", ["early_stopping = 1", "0.9"]),
+        (SPACE + "confirmation: {seeds: 1}", ["confirmation.seeds = 1", "2"]),
         (SPACE + "format: 2", ["format is 2"]),
         (SPACE + "name: ../up", ["name = '../up'"]),
         (SPACE + "sizes: {features: [9, 3]}", ["sizes.features", "reversed"]),
@@ -110,6 +114,50 @@ def test_a_wrong_study_is_refused_with_its_cause(load, text, words):
         load(text)
     for word in ["mine.yaml", *words]:
         assert word in str(refusal.value)
+
+
+def test_starts_become_points_that_the_written_study_holds_by_itself(load, tmp_path):
+    found = place({"layout.edge_bias": 0.25, "layout.nodes.max": 9}, Prior(), "found")
+    (tmp_path / "whole.yaml").write_text(found.to_yaml())
+    (tmp_path / "part.yaml").write_text("task: {classes: 3}")
+    study = load(
+        SPACE + "  layout.nodes.max: {low: 2, high: 32}\n  task.classes: {choices: [3, [2, 10]]}\n"
+        "sizes: {train_rows: 40}\n"
+        "starts: [whole.yaml, part.yaml, {layout: {edge_bias: 1}}, {layout.nodes.max: 4}]"
+    )
+    assert study.starts == (
+        {"layout.nodes.max": 9, "layout.edge_bias": 0.25, "task.classes": [2, 10]},
+        {"task.classes": 3},
+        {"layout.edge_bias": 1},
+        {"layout.nodes.max": 4},
+    )
+    (tmp_path / "whole.yaml").unlink()
+    assert load(to_yaml(study)) == study
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [
+        ("{layout.edge_bias: 2}", "layout.edge_bias = 2.0 is outside {low: 0.0, high: 1.0}"),
+        ("{layout.edge_bias: 1, task.imbalance: 1}", "task.imbalance = 1.0 is not searched"),
+        ("{layout.edge_bais: 1}", "Did you mean layout.edge_bias"),
+        ("{layout.edge_bias: much}", "layout.edge_bias = 'much'"),
+        ("{}", "gives no value"),
+        ("gone.yaml", "There is no prior"),
+        ("reference", "always trial 0"),
+        ("7", "Start 1 = 7"),
+    ],
+)
+def test_a_start_outside_the_space_is_refused_by_name(load, start, words):
+    with pytest.raises(ConfigError, match=re.escape(words)):
+        load(f"{SPACE}starts: [{start}]")
+
+
+def test_a_setting_with_no_key_does_not_show_its_password():
+    for text in ("postgresql://me:hunter2@host/db", "postgresql://me:hunter2@host/db?a=b"):
+        with pytest.raises(ConfigError, match="not KEY=VALUE") as refusal:
+            parse_settings([text])
+        assert "hunter2" not in str(refusal.value)
 
 
 def test_exponents_are_numbers(load):
