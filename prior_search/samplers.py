@@ -50,7 +50,7 @@ def additive(record: Record, rng: Generator) -> Floats:
     cube, scores = record.cube, np.apply_along_axis(tame, 0, record.scores)
     # Other weights for each trial spread a search for the Pareto front along it.
     weights = rng.dirichlet(np.ones(scores.shape[1])) / (scores.std(axis=0) + 1e-12)
-    draws = 1 if record.number % GUESS_EVERY else GUESS_DRAWS
+    draws = 1 if (record.number + 1) % GUESS_EVERY else GUESS_DRAWS
     terms = posterior(cube.terms(record.places), scores @ weights, draws, rng).mean(axis=1)
     place, curves = np.split(terms, [len(cube.is_range)])
     steps = range_terms((np.arange(STEPS) + 0.5) / STEPS)
