@@ -1,7 +1,8 @@
-# For a cluster: larger tables, ten times the budget, and more of φ.
+# For a cluster: larger tables, a larger budget, and more of φ.
 trials: 1000
 startup_trials: 100
 seeds: 3
+early_stopping: 0.5
 
 space:
   layout.nodes.min: {low: 1, high: 4}
@@ -9,6 +10,8 @@ space:
   layout.edge_bias: {low: -2, high: 4}
   layout.target_depth: {low: -1, high: 1}
   layout.connected_share: {low: 0, high: 1}
+  layout.cluster_share: {low: 0, high: 0.8}
+  layout.rule_share: {low: 0, high: 1}
   mechanism.families:
     nn: {low: 0.1, high: 10, log: true}
     tree: {low: 0.1, high: 10, log: true}
@@ -35,6 +38,7 @@ space:
   observation.zero_inflated_share: {low: 0, high: 0.5}
   task.binary_share: {low: 0, high: 0.8}
   task.imbalance: {low: -0.8, high: 1}
+  task.stratified_share: {low: 0, high: 1}
   task.bayes_error: {low: 0, high: 0.4}
   task.label_noise: {low: 0, high: 0.15}
   task.min_skill: {low: 0, high: 0.3}
@@ -55,3 +59,7 @@ training:
 
 suite:
   cells: 6_000_000
+
+confirmation:
+  finalists: 5
+  seeds: 10

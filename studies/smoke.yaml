@@ -2,6 +2,7 @@
 extends: quick
 trials: 3
 startup_trials: 2
+early_stopping: 0
 
 sizes:
   train_rows: [48, 48]
@@ -18,4 +19,5 @@ suite:
   context_rows: 48
   test_rows: 32
 
-confirmation: {finalists: 1, seeds: 2}
+confirmation:
+  seeds: 2
