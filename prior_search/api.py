@@ -18,7 +18,7 @@ from sandwich.config import require_classes
 
 if TYPE_CHECKING:
     import pandas as pd
-    from distributed.deploy import Cluster
+    from distributed.deploy.cluster import Cluster
 
 
 def run_study(

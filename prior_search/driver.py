@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 import pandas as pd
-from distributed.deploy import Cluster
+from distributed.deploy.cluster import Cluster
 
 import objectives
 from dagzoo.config import ConfigError

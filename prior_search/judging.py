@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from distributed.deploy import Cluster
+from distributed.deploy.cluster import Cluster
 
 import objectives
 from dagzoo import Prior

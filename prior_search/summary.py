@@ -100,7 +100,7 @@ def print_contest(console: Console, contest: Contest, notes: Sequence[str] = ())
         for fault in filter(None, [candidate.reason, *candidate.breaches]):
             console.print(f"Ruled out, {candidate.name}: {fault.rstrip('.')}.")
     if test := contest.baseline.test:
-        console.print(f"Test log loss of the {_baselines(test)}.")
+        console.print(f"Test log loss, for scale: {_baselines(test)}.")
     for note in [*notes, *([contest.comparison.covers] if contest.comparison else [])]:
         console.print(note)
     console.print(contest.sentence, style="bold")

@@ -183,7 +183,7 @@ def test_more_trials_or_seeds_confirm_again_and_each_new_look_is_counted(
 
 
 def test_a_larger_suite_can_confirm(run, ranking, copy):
-    larger = run(copy, confirmation={"finalists": 1, "seeds": 2, "cells": 20_000}).confirmation
+    larger = run(copy, confirmation={"finalists": 1, "seeds": 2, "cells": 30_000}).confirmation
     assert larger.comparison.tables > ranking.confirmation.comparison.tables
 
 
