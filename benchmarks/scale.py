@@ -9,7 +9,6 @@ import tempfile
 import time
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -19,7 +18,7 @@ import psutil
 import objectives
 from prior_search import driver, run_study, samplers
 from prior_search.addresses import Stores
-from prior_search.cluster import start_workers
+from prior_search.cluster import Ticket, start_workers
 from prior_search.folder import StudyFolder
 from prior_search.loading import load_study
 from prior_search.mirror import Mirror
@@ -122,17 +121,17 @@ class Instant:
     def __init__(self, study):
         episodes = objectives.build_suite(study.suite).validation
         self.outcome = run_job(episodes, Job(study.reference, study.model, study.training, 0))
-        self.rng, self.tickets = np.random.default_rng(0), itertools.count()
+        self.rng, self.count = np.random.default_rng(0), itertools.count()
         self.mark = time.process_time()
 
     def map(self, function, items):
         return map(function, items)
 
     def submit(self, job):
-        return next(self.tickets), job.seed
+        return Ticket(job, None)
 
     def finished(self, tickets):
-        return {ticket: self.answer(*ticket) for ticket in tickets}
+        return {ticket: self.answer(next(self.count), ticket.job.seed) for ticket in tickets}
 
     def answer(self, index, seed):
         if index % 400 == 399:  # two jobs a trial
@@ -148,14 +147,15 @@ def recorded(folder, trials):
     """A long study's commands. The real driver fills the folder, once, from instant workers."""
     settings = {"trials": trials, "seeds": 2, "early_stopping": 0, "confirmation.finalists": 0}
     settings |= {"training.cells": 100_000, "suite.cells": 50_000}
-    study, folder = load_study("standard", settings), Path(folder)
+    source = folder if StudyFolder(folder).exists else "standard"
+    study = load_study(source, settings)
     if len(StudyFolder(folder).read_trials()) < trials:
         pool = Instant(study)
         with (
             patch.object(driver, "start_workers", lambda *_: nullcontext(pool)),
             patch.dict(samplers.RULES, {study.sampler: samplers.quasi_random}),
         ):
-            run_study("standard", folder, overrides=settings, quiet=True)
+            run_study(source, folder, overrides=settings, quiet=True)
     for arguments in (["show"], ["show", "--json"], ["report"], ["run"]):
         seconds, used, memory = command(*arguments, folder)
         print(f"{' '.join(arguments)}: {seconds:.1f} s, {used:.1f} CPU s, {memory:.0f} MB")

@@ -24,7 +24,7 @@ from prior_search.on_worker import Cleaner, Episodes, run_on_worker
 from prior_search.worker import Failure, Job, Outcome
 
 if TYPE_CHECKING:
-    from distributed.deploy import Cluster
+    from distributed.deploy.cluster import Cluster
 
     from objectives import Episode
 
@@ -164,7 +164,12 @@ def start_workers(
     with ExitStack() as stack:
         if scheduler is None:
             count = min(workers or max(1, CPU_COUNT // threads), jobs)
-            client = Client(stack.enter_context(local_cluster(count)), set_as_default=False)
+            try:
+                private = stack.enter_context(local_cluster(count))
+            except RuntimeError as error:
+                cause = str(error.__cause__ or error).rstrip(".")
+                raise ConfigError(f"A worker did not start: {cause}. Try again.") from None
+            client = Client(private, set_as_default=False)
         elif isinstance(scheduler, str):
             client = _connect(Address.parse(scheduler, "--scheduler"))
         else:  # which brings its TLS keys along

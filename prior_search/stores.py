@@ -8,6 +8,7 @@ from pathlib import Path
 
 import optuna
 from optuna.storages import RDBStorage
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 from sqlalchemy import make_url
 from sqlalchemy.exc import SQLAlchemyError
@@ -44,7 +45,7 @@ def open_optuna(
                 optuna.create_study(
                     storage=_storage(draft, new=True),
                     study_name=study.name,
-                    directions=list(directions),
+                    directions=[StudyDirection[way.upper()] for way in directions],
                 )
         yield optuna.load_study(study_name=None, storage=_storage(path))
     except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:

@@ -13,8 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # The assistant runs commands, and a new experiment or model may name any folder as its files.
 REFUSED = re.compile(r"/mlflow/+(assistant|(experiments|model-versions)/+create)")
-# Notes and HTML artifacts are shown in the browser, and may point anywhere.
-POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+# Notes and HTML artifacts are shown in the browser: they may point anywhere, and hold scripts.
+POLICY = (
+    "default-src 'self' 'unsafe-inline' data: blob:; worker-src 'self' blob:; "
+    "script-src 'unsafe-eval' 127.0.0.1:*/static-files/ localhost:*/static-files/"
+)
 
 
 def create_app() -> ASGIApp:

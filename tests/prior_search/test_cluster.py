@@ -282,3 +282,12 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch, login, message):
         ):
             pass
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_worker_that_is_killed_as_it_starts_is_named(monkeypatch):
+    monkeypatch.setattr("prior_search.local_cluster.PRELOAD", "import os; os.kill(os.getpid(), 9)")
+    with (
+        pytest.raises(ConfigError, match="A worker did not start"),
+        cluster.start_workers((), 1, 1, 1, None),
+    ):
+        pass

@@ -131,13 +131,19 @@ def test_a_strangers_folder_makes_us_call_none_of_its_servers(copy, cli, free_po
                 assert place in run.artifact_uri
                 with fetch(site) as page:
                     assert "default-src 'self'" in page.headers["Content-Security-Policy"]
-                with pytest.raises(urllib.error.HTTPError, match="500"):
+                with pytest.raises(urllib.error.HTTPError):
                     fetch(f"{site}/get-artifact?path=prior.yaml&run_uuid={run.run_id}", timeout=100)
                 body = json.dumps({"name": "files", "artifact_location": str(copy)}).encode()
                 with pytest.raises(urllib.error.HTTPError, match="403"):
                     fetch(f"{site}/api/2.0/mlflow/experiments/create", body)
             finally:
                 ui.terminate()
+        # MLflow refuses that location by itself. The guard behind it covers all that it does not.
+        program = "import socket, sys, prior_search.ui_app as app\n"
+        program += "sys.addaudithook(app._refuse_connections)\n"
+        program += f"socket.socket().connect({theirs.getsockname()})"
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+        assert "makes no connections" in done.stderr
         theirs.setblocking(False)
         with pytest.raises(BlockingIOError):
             theirs.accept()
