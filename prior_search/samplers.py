@@ -20,7 +20,7 @@ from prior_search.study import Study
 
 # Of the additive sampler's trials, one in this many is its best guess; the others also explore.
 GUESS_EVERY = 5
-GUESS_DRAWS = 100
+GUESS_DRAWS, EXPLORING_DRAWS = 100, 3
 # A range's best value is drawn within one of this many steps, so that no point repeats.
 STEPS = 16
 CMA_SPREAD = 0.3
@@ -46,15 +46,20 @@ def quasi_random(record: Record, rng: Generator) -> Floats:
 
 
 def additive(record: Record, rng: Generator) -> Floats:
-    """Thompson sampling: the best point under one draw of the additive regression."""
+    """The mean of the points that are best under draws of the additive regression.
+
+    One draw would be Thompson sampling, which sends every field that is still in doubt to an end
+    of its range, where priors are usually poor.
+    """
     cube, scores = record.cube, np.apply_along_axis(tame, 0, record.scores)
     # Other weights for each trial spread a search for the Pareto front along it.
     weights = rng.dirichlet(np.ones(scores.shape[1])) / (scores.std(axis=0) + 1e-12)
-    draws = 1 if (record.number + 1) % GUESS_EVERY else GUESS_DRAWS
-    terms = posterior(cube.terms(record.places), scores @ weights, draws, rng).mean(axis=1)
-    place, curves = np.split(terms, [len(cube.is_range)])
+    draws = EXPLORING_DRAWS if (record.number + 1) % GUESS_EVERY else GUESS_DRAWS
+    terms = posterior(cube.terms(record.places), scores @ weights, draws, rng)
+    lines, curves = np.split(terms, [len(cube.is_range)])
     steps = range_terms((np.arange(STEPS) + 0.5) / STEPS)
-    best = (steps @ [place[cube.is_range], curves]).argmax(axis=0)
+    best = np.tensordot(steps, [lines[cube.is_range], curves], 1).argmax(axis=0).mean(axis=1)
+    place: Floats = lines.mean(axis=1)
     place[cube.is_range] = (best + rng.random(len(best))) / STEPS
     return place
 
