@@ -260,7 +260,7 @@ def test_effects_and_differences_are_named_with_their_meanings(show, won):
     effects = text(page, "#importance > table")
     assert "edge_bias Added to every edge logit: higher is denser. Higher is better" in effects
     assert "laplace beats" in effects
-    assert "task.classes" in text(page, "#importance details")
+    assert "fewer may occur. Not told from noise" in effects
     changes = text(page, "#changes")
     assert f"higher is denser. 0 {best.params['layout.edge_bias']:.3g}" in changes
     assert "whatever classes says. 0 0.5 not searched" in changes
