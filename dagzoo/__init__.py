@@ -1,9 +1,9 @@
 """φ and a seed → synthetic tabular tasks."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from dagzoo.config import ConfigError
+from dagzoo.lazy import lazy_names
 from dagzoo.prior import Prior, PriorError
 from dagzoo.task import Task
 
@@ -26,18 +26,11 @@ __all__ = [
 ]
 
 # These need numba or torch, which take seconds to import.
-_LAZY = {
-    "read_tasks": "parquet",
-    "sample_task": "sampling",
-    "sample_tasks": "sampling",
-    "task_shape": "shape",
-    "write_tasks": "writing",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name == "torch":
-        return importlib.import_module("dagzoo.torch")
-    if name in _LAZY:
-        return getattr(importlib.import_module(f"dagzoo.{_LAZY[name]}"), name)
-    raise AttributeError(f"module 'dagzoo' has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__,
+    parquet=["read_tasks"],
+    sampling=["sample_task", "sample_tasks"],
+    shape=["task_shape"],
+    torch=["torch"],
+    writing=["write_tasks"],
+)

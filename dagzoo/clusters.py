@@ -19,7 +19,7 @@ def draw_classes(rng: Stream, classes: int, rows: int, imbalance: float) -> Indi
     totals = np.cumsum(
         [source.gammavariate(evenness, 1) ** (1 + imbalance) for _ in range(classes)]
     )
-    return np.searchsorted(totals[:-1], uniform(rng.key(), 1, rows)[0] * totals[-1])
+    return np.searchsorted(totals[:-1], uniform(rng.key(), 1, rows)[0] * totals[-1])  # type: ignore[no-any-return]
 
 
 def clustered(rng: Stream, y: Indices, classes: int, width: int) -> Floats:
@@ -39,4 +39,6 @@ def clustered(rng: Stream, y: Indices, classes: int, width: int) -> Floats:
     loadings = normal(rng.key(), width, factors, 1.0) * np.exp(normal(rng.key(), 1, factors, 0.5))
     loadings *= np.exp(normal(rng.key(), width, factors, rng.uniform(0, 2)))
     blur = rng.log_uniform(0.05, 1) * np.exp(normal(rng.key(), width, 1, 0.7))
-    return standardized(loadings.dot(z)) + blur * normal(rng.key(), width, rows, 1.0)  # type: ignore[no-any-return]
+    view = standardized(loadings.dot(z))
+    view += blur * normal(rng.key(), width, rows, 1.0)
+    return view

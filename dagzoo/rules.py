@@ -27,12 +27,12 @@ def rule(rng: Stream, x: Floats, categories: list[int], width: int) -> Floats:
         met = np.array([conditions.all(axis=0) for conditions in clauses], f32)
         total *= rng.random() if kind < 0.7 else 0.02  # a trace of it breaks ties
         total += standardized(normal(rng.key(), width, len(met), 1.0).dot(met))
-    return standardized(total) + normal(rng.key(), width, x.shape[1], rng.log_uniform(0.02, 1))  # type: ignore[no-any-return]
+    return standardized(total) + normal(rng.key(), width, x.shape[1], rng.log_uniform(0.02, 1))
 
 
 def _effect(rng: Stream, column: Floats, categories: int) -> Floats:
     """A value for each category; of a number, itself, a step or the distance from one value."""
     if categories:
-        return normal(rng.key(), 1, categories, 1.0)[0, column.astype(np.intp)]
+        return normal(rng.key(), 1, categories, 1.0).take(column.astype(np.intp))
     shape, offset = rng.random(), column - column[rng.integer(0, len(column) - 1)]
     return offset if shape < 0.6 else np.sign(offset) if shape < 0.85 else np.abs(offset)  # type: ignore[no-any-return]

@@ -1,8 +1,8 @@
 """Any predictor → metrics by family → J."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from dagzoo.lazy import lazy_names
 from objectives.config import Guardrails, Objective, SuiteConfig, TableError, TableSource
 from objectives.result import FamilyResult, Result, reweigh
 from objectives.verdict import Comparison, Difference
@@ -41,11 +41,13 @@ __all__ = [
     "write_scores",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    # These need pandas, which is too slow to import for `--help` or an error in a study file.
-    if name in __all__:
-        for module in ("episodes", "suite", "scores", "evaluation", "baselines", "comparison"):
-            if hasattr(found := import_module(f"objectives.{module}"), name):
-                return getattr(found, name)
-    raise AttributeError(f"module 'objectives' has no attribute {name!r}")
+# These need pandas, which is too slow to import for `--help` or an error in a study file.
+__getattr__ = lazy_names(
+    __name__,
+    baselines=["score_baselines", "score_classifier"],
+    comparison=["compare"],
+    episodes=["Episode", "benchmark_episodes"],
+    evaluation=["evaluate"],
+    scores=["PredictionError", "mean_log_loss", "read_scores", "score", "write_scores"],
+    suite=["Suite", "build_suite"],
+)

@@ -28,7 +28,7 @@ def tame(scores: Floats) -> Floats:
         return np.zeros_like(scores)
     median = np.median(finite)
     floor = median - OUTLIER * (np.median(np.abs(finite - median)) or np.ptp(finite) or 1)
-    return np.maximum(scores, floor)  # type: ignore[no-any-return]
+    return np.maximum(scores, floor)
 
 
 def posterior(design: Floats, scores: Floats, draws: int, rng: Generator) -> Floats:

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Literal
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState, create_trial
@@ -17,13 +18,13 @@ from prior_search.space import Point, contains, value_at
 from prior_search.stores import open_optuna
 from prior_search.study import Study
 
-J = {"J": "maximize"}
-TERMS = {"perf": "maximize", "cal": "minimize", "stab": "minimize", "worst": "minimize"}
+Directions = dict[str, Literal["maximize", "minimize"]]
+TERMS: Directions = {"perf": "maximize", "cal": "minimize", "stab": "minimize", "worst": "minimize"}
 
 
-def directions(study: Study) -> dict[str, str]:
+def directions(study: Study) -> Directions:
     """The scores that the study optimises, and which way."""
-    return TERMS if study.pareto else J
+    return TERMS if study.pareto else {"J": "maximize"}
 
 
 class Search:

@@ -1,8 +1,8 @@
 """Tasks → a trained in-context classifier → probabilities."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from dagzoo.lazy import lazy_names
 from sandwich.config import ModelConfig, Training
 from sandwich.outcome import Diverged, Step, Trained
 
@@ -30,19 +30,12 @@ __all__ = [
 ]
 
 # These import torch, which takes seconds that reading a study file should not pay.
-_HOMES = {
-    "Batch": "batch",
-    "SandwichClassifier": "classifier",
-    "build_model": "inner",
-    "load_checkpoint": "checkpoint",
-    "predict": "prediction",
-    "save_checkpoint": "checkpoint",
-    "train": "trainer",
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'sandwich' has no attribute {name!r}")
-        return getattr(import_module(f"sandwich.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    batch=["Batch"],
+    checkpoint=["load_checkpoint", "save_checkpoint"],
+    classifier=["SandwichClassifier"],
+    inner=["build_model"],
+    prediction=["predict"],
+    trainer=["train"],
+)
