@@ -3,11 +3,10 @@
 import argparse
 import itertools
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -31,15 +30,18 @@ INTERRUPTION_SECONDS = 60
 
 def command(*arguments):
     """The seconds, CPU seconds and peak MB of a real command."""
-    start = time.perf_counter()
+    start, used = time.perf_counter(), sum(os.times()[2:4])
     words = [sys.executable, "-m", "prior_search", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as said:
-        process = subprocess.Popen(words, stdout=said, stderr=said)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
+        process, memory = psutil.Popen(words, stdout=said, stderr=said), 0
+        # ru_maxrss would start from this process's own peak.
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                memory = max(memory, process.memory_info().rss)
+            time.sleep(0.05)
         said.seek(0)
-        assert not status, said.read()
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        assert not process.returncode, said.read()
+    return time.perf_counter() - start, sum(os.times()[2:4]) - used, memory / 2**20
 
 
 def workers(study, trials):
@@ -53,9 +55,10 @@ def workers(study, trials):
             folder = StudyFolder(f"{scratch}/{count}")
             options = ["-o", folder.path, "--trials", trials, "--workers", count, *same]
             seconds = command("run", study, *options)[0]
-            ends = [trial.finished for trial in folder.read_trials().values()]
-            rates.append([3600 * (trials - 1) / (max(ends) - min(ends)), 3600 * trials / seconds])
-    for name, (one, two) in zip(("after the first trial", "whole command"), zip(*rates)):  # noqa: B905
+            done = list(folder.read_trials().values())
+            search = max(trial.finished for trial in done) - done[0].started
+            rates.append([3600 * trials / search, 3600 * trials / seconds])
+    for name, (one, two) in zip(("from the first trial's start", "whole command"), zip(*rates)):  # noqa: B905
         print(f"{name}: {one:.0f} and {two:.0f} trials an hour, {two / one:.2f}×")
 
 
