@@ -29,10 +29,14 @@ class Block(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+def _before_password(text: str) -> str:
+    """The rest of a URL may hold one."""
+    return re.sub(r"(?s)(://|:\S*@).*", "://...", text[:1000])
+
+
 class _Brief(reprlib.Repr):
     def repr_str(self, x: str, level: int) -> str:
-        # The rest of a URL may hold a password.
-        return super().repr_str(re.sub(r"(?s)(://|:\S*@).*", "://...", x[:1000]), level)
+        return super().repr_str(_before_password(x), level)
 
 
 # A user's value as an error quotes it.
@@ -151,7 +155,7 @@ def field_paths(model_cls: type[BaseModel]) -> Iterator[str]:
 
 
 def _explain(model_cls: type[BaseModel], fault: ErrorDetails) -> str:
-    key = ".".join(map(str, fault["loc"]))
+    key = _before_password(".".join(map(str, fault["loc"])))
     message = fault["msg"].removeprefix("Value error, ").rstrip(".")
     if fault["type"] == "missing":
         return f"{key} is missing."

@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 WARM_UP = 100
-# A score this many median deviations below the median is only known to be bad.
-OUTLIER = 6
 
 
 def range_terms(places: Floats) -> Floats:
@@ -21,14 +19,19 @@ def range_terms(places: Floats) -> Floats:
     return np.stack([places, (2 * places - 1) ** 2], axis=-1)
 
 
+def collapse(scores: list[float]) -> float:
+    """The J below which a trial would flatten all the others, in a drawing or in a fit."""
+    # Only the very worst may be outliers: a search's early trials are poor for good reasons.
+    poor = sorted(scores)[(len(scores) >= 8) + len(scores) // 40]
+    return poor - (max(scores) - poor)
+
+
 def tame(scores: Floats) -> Floats:
-    """Scores with failures (-inf) and disasters raised to a floor, lest only they be fitted."""
+    """Scores with failures (-inf) and collapses raised to a floor."""
     finite = scores[np.isfinite(scores)]
-    if not len(finite):
-        return np.zeros_like(scores)
-    median = np.median(finite)
-    floor = median - OUTLIER * (np.median(np.abs(finite - median)) or np.ptp(finite) or 1)
-    return np.maximum(scores, floor)
+    if not len(finite) or not np.ptp(finite):
+        return np.isfinite(scores).astype(float)
+    return scores.clip(collapse(finite.tolist()))
 
 
 def posterior(design: Floats, scores: Floats, draws: int, rng: Generator) -> Floats:

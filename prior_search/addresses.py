@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, unquote_plus
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationError, model_validator
 from pydantic_core import InitErrorDetails
 
-from dagzoo.config import Block, ConfigError
+from dagzoo.config import Block, ConfigError, nearest
 
 MAX_LENGTH = 4000
 # People type passwords without escapes, so one runs to the last @.
@@ -83,9 +83,7 @@ class Stores(Block):
     def _split_passwords(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         if not isinstance(data, dict):
             return handler(data)
-        addresses = {
-            name: _read(name, data[name]) for name in EXAMPLES if isinstance(data.get(name), str)
-        }
+        addresses = {name: _read(name, text) for name, text in data.items() if text is not None}
         stores = handler(data | {name: address.public for name, address in addresses.items()})
         stores._addresses = addresses
         return stores
@@ -94,13 +92,19 @@ class Stores(Block):
         return self._addresses.get(name)
 
 
-def _read(name: str, text: str) -> Address:
+def _read(name: str, text: object) -> Address:
     try:
+        if name not in EXAMPLES:
+            raise ConfigError(f"unknown key. Did you mean {nearest(name, [*EXAMPLES])}?")
+        if not isinstance(text, str):
+            raise ConfigError(f"write one address, like {EXAMPLES[name]}.")
         address = Address.parse(text, "the address")
         if re.fullmatch(FORMS[name], address.public):
             return address
         raise ConfigError(f"not an address like {EXAMPLES[name]}.")
     except ConfigError as error:
         # pydantic would quote the input of any other error.
-        fault = InitErrorDetails(type="value_error", loc=(name,), input="...", ctx={"error": error})
+        fault = InitErrorDetails(
+            type="value_error", loc=(str(name),), input="...", ctx={"error": error}
+        )
         raise ValidationError.from_exception_data("Stores", [fault]) from None

@@ -29,8 +29,9 @@ from prior_search.worker import Failure, Job, Outcome
 
 class Entrant(NamedTuple):
     name: str
-    number: int  # decides its seeds
+    number: int
     prior: Prior
+    seeds: tuple[int, ...]
 
 
 class Referee:
@@ -52,16 +53,16 @@ class Referee:
     def validate(self, entrants: Sequence[Entrant]) -> Contest:
         """Every entrant's J on the validation episodes. The first is the baseline."""
         candidates = []
-        for name, number, prior in entrants:
-            key, seeds = digest(prior.model_dump_json()), self._study.fresh_seeds(number)
+        for name, number, prior, seeds in entrants:
+            key = digest(prior.model_dump_json())
             self._priors[key] = prior
             candidates.append(Candidate(name=name, number=number, prior=key, seeds=seeds))
         baselines = self._begin("validation")
         jobs = [(c, seed) for c in candidates for seed in c.seeds]
         for candidate, seed, outcome in self._run(jobs, "validation"):
-            # These are no verdict on φ, so the job stays open for when the cause is mended.
-            if isinstance(outcome, Failure) and (
-                outcome.of_settings or (outcome.traceback and candidate is candidates[0])
+            # What is stored is final, so a hang or a lack of memory leaves the job open.
+            if isinstance(outcome, Failure) and not (
+                outcome.of_prior or (outcome.traceback and candidate is not candidates[0])
             ):
                 raise _error(candidate, "trained", outcome)
             self._store.write(
@@ -89,7 +90,8 @@ class Referee:
             baselines,
             objective,
             self._suite.test_rows,
-            challengers=len(contest.candidates) - 1,
+            # Earlier finalists had their try too, at the same models of the baseline.
+            challengers=max(len(contest.candidates), store.count_priors()) - 1,
         )
         candidates = tuple(
             c.model_copy(

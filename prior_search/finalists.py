@@ -20,13 +20,24 @@ def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
     so the two take turns to name their next best.
     """
     trials = [trial for trial in ranking.ranked if trial.number]
-    by_score = [trial for trial in trials if trial.merit(study.objective) is not None]
+    # Once a space of choices is used up, its points come again.
+    distinct = {
+        repr(trial.params): trial
+        for trial in trials
+        if trial.merit(study.objective) is not None and not _is_reference(study, trial, ranking)
+    }
+    by_score = list(distinct.values())
     if len(by_score) <= study.confirmation.finalists:
         return by_score
     fitted = _fitted(study, trials)
     by_fit = sorted(by_score, key=lambda trial: -fitted.get(trial.number, -np.inf))
     named = {trial.number: trial for trial in chain(*zip(by_score, by_fit, strict=True))}
     return list(named.values())[: study.confirmation.finalists]
+
+
+def _is_reference(study: Study, trial: Trial, ranking: Ranking) -> bool:
+    alike = ranking.reference is not None and trial.params == ranking.reference.params
+    return alike and study.prior_at(trial.params) == study.reference
 
 
 def _fitted(study: Study, trials: list[Trial]) -> dict[int, float]:

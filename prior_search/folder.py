@@ -110,9 +110,9 @@ class StudyFolder:
                 result = objectives.reweigh(trial.result, study.objective)
                 trials[index] = trial.model_copy(update={"result": result})
         confirmation = self.read_confirmation(study)
-        return Ranking(
-            self.path, study.name, study.objective, tuple(trials), study.pareto, confirmation
-        )
+        reweighed = bool(overrides) and study.objective != self.read_study().objective
+        ranked = study.objective, tuple(trials), study.pareto, confirmation, reweighed
+        return Ranking(self.path, study.name, *ranked)
 
     def choose(self, number: int | None) -> Trial:
         """The trial with this number, or else the winner."""

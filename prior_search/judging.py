@@ -23,7 +23,7 @@ from prior_search.models import ModelStore
 from prior_search.progress import plain_console, share_shown
 from prior_search.records import write_text
 from prior_search.results import Trial
-from prior_search.study import Study
+from prior_search.study import MAX_TRIALS, Study
 
 
 def confirm(
@@ -40,9 +40,10 @@ def confirm(
     if study.confirmation.cells is None:  # the trials' episodes, so their baselines
         with replacing(store.baselines_path("validation")) as draft:
             draft.write_bytes(folder.baselines.read_bytes())
-    entrants = [Entrant("the reference", 0, study.reference)]
+    entrants = [Entrant("the reference", 0, study.reference, study.fresh_seeds(0))]
     entrants += [
-        Entrant(f"trial {t.number}", t.number, folder.read_prior(t.number)) for t in finalists
+        Entrant(f"trial {number}", number, folder.read_prior(number), study.fresh_seeds(number))
+        for number in (trial.number for trial in finalists)
     ]
     contest = referee.validate(entrants)
     folder.judgements.mkdir(exist_ok=True)
@@ -73,7 +74,11 @@ def compare(
     console = plain_console(stderr=True, quiet=quiet)
     suite = objectives.build_suite(study.confirmation_suite, frames)
     console.print(suite.describe())
-    entrants = [Entrant(name, at, prior) for at, (name, prior) in enumerate(priors.items())]
+    # On seeds that no confirmation has, or checking a lucky verdict would repeat its luck.
+    entrants = [
+        Entrant(name, at, prior, study.fresh_seeds(MAX_TRIALS + at))
+        for at, (name, prior) in enumerate(priors.items())
+    ]
     jobs, threads = len(entrants) * study.confirmation.seeds, study.training.threads
     with (
         TemporaryDirectory(prefix="prior-search-") as scratch,

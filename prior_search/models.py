@@ -47,6 +47,9 @@ class ModelStore:
         paths = {seed: self.folder(candidate, seed) / "model.json" for seed in candidate.seeds}
         return {seed: read_json(ModelRecord, path) for seed, path in paths.items() if path.exists()}
 
+    def count_priors(self) -> int:
+        return len({path.parent.name.split("-")[0] for path in self.path.glob("[!.]*/model.json")})
+
     def weights(self, candidate: Candidate, seed: int) -> bytes:
         return (self.folder(candidate, seed) / "weights.safetensors").read_bytes()
 

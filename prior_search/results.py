@@ -93,6 +93,7 @@ class Ranking:
     trials: tuple[Trial, ...]
     pareto: bool = False
     confirmation: Confirmation | None = None  # None until there is one of just these trials
+    reweighed: bool = False  # the objective is not the one that the search ran under
 
     @cached_property
     def ranked(self) -> list[Trial]:
@@ -159,7 +160,7 @@ class Ranking:
                 | trial.scores
                 | (trial.result.model_dump(mode="json") if trial.result else {})
                 | {
-                    "estimate": trial.estimate,
+                    "estimate": trial.scores["J"] if self.reweighed else trial.estimate,
                     "params": trial.params,
                     "breaches": trial.breaches(self.objective),
                     "reason": trial.reason,

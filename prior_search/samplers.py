@@ -21,9 +21,10 @@ from prior_search.study import Study
 # Of the additive sampler's trials, one in this many is its best guess; the others also explore.
 GUESS_EVERY = 5
 GUESS_DRAWS, EXPLORING_DRAWS = 100, 3
-# A range's best value is drawn within one of this many steps, so that no point repeats.
+# A range's best value is found among this many steps, and drawn within its step.
 STEPS = 16
 CMA_SPREAD = 0.3
+MOST_REDRAWS = 500
 
 
 class Record(NamedTuple):
@@ -86,11 +87,16 @@ Rule = Callable[[Record, Generator], Floats]
 RULES: dict[str, Rule] = {"additive": additive, "cmaes": cma_es, "qmc": quasi_random}
 
 
-class _OnCube(BaseSampler):
-    """Follows a rule; until enough trials have finished, the quasi-random one."""
+class Sampler(BaseSampler):
+    """For one trial: a sampler for the whole study would repeat its points after a resume."""
 
-    def __init__(self, study: Study, cube: Cube, seed: int) -> None:
-        self._study, self._cube, self._rng = study, cube, np.random.default_rng(seed)
+    def __init__(self, study: Study, cube: Cube, number: int) -> None:
+        self._study, self._cube = study, cube
+        seed = int(np.random.SeedSequence([study.seed, number]).generate_state(1)[0])
+        self._rng = np.random.default_rng(seed)
+        self._optuna: BaseSampler = RandomSampler(seed)
+        if kind := {"tpe": TPESampler, "gp": GPSampler}.get(study.sampler):
+            self._optuna = kind(seed=seed, n_startup_trials=study.startup_trials)
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
@@ -100,13 +106,15 @@ class _OnCube(BaseSampler):
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> Params:
-        done = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        signs = [1 if way == StudyDirection.MAXIMIZE else -1 for way in study.directions]
-        scores = np.reshape([each.values for each in done], (-1, len(signs))) * signs
-        places = self._cube.places([each.params for each in done])
-        rule = RULES["qmc" if len(done) < self._study.startup_trials else self._study.sampler]
-        record = Record(self._study, self._cube, trial.number, places, scores)
-        return self._cube.at(rule(record, self._rng))
+        choose = self._by_rule if self._study.sampler in RULES else self._by_optuna
+        params, tried = choose(study, trial), [t.params for t in study.get_trials(deepcopy=False)]
+        # Trials share their seeds, so a point that came again would give the very same J.
+        for _ in range(MOST_REDRAWS):
+            if params not in tried:
+                break
+            name = list(params)[self._rng.integers(len(params))]
+            params[name] = self._cube.at(self._rng.random(len(self._cube.is_range)))[name]
+        return params
 
     def sample_independent(
         self,
@@ -115,15 +123,23 @@ class _OnCube(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        raise AssertionError(f"{param_name} was drawn outside its range")
+        return self._optuna.sample_independent(study, trial, param_name, param_distribution)
 
+    def _by_rule(self, study: optuna.Study, trial: FrozenTrial) -> Params:
+        """Until enough trials have finished, the rule is the quasi-random one."""
+        done = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        signs = [1 if way == StudyDirection.MAXIMIZE else -1 for way in study.directions]
+        scores = np.reshape([each.values for each in done], (-1, len(signs))) * signs
+        places = self._cube.places([each.params for each in done])
+        rule = RULES["qmc" if len(done) < self._study.startup_trials else self._study.sampler]
+        record = Record(self._study, self._cube, trial.number, places, scores)
+        return self._cube.at(rule(record, self._rng))
 
-def sampler_for(study: Study, cube: Cube, number: int) -> BaseSampler:
-    """A new one for each trial: one for the whole study would repeat its points after a resume."""
-    seed = int(np.random.SeedSequence([study.seed, number]).generate_state(1)[0])
-    if study.sampler in RULES:
-        return _OnCube(study, cube, seed)
-    if study.sampler == "random":
-        return RandomSampler(seed)
-    kind = TPESampler if study.sampler == "tpe" else GPSampler
-    return kind(seed=seed, n_startup_trials=study.startup_trials)
+    def _by_optuna(self, study: optuna.Study, trial: FrozenTrial) -> Params:
+        space = self._optuna.infer_relative_search_space(study, trial)
+        joint = self._optuna.sample_relative(study, trial, space)
+        params = self._cube.at(np.zeros(len(self._cube.is_range))) | joint
+        for name, distribution in self._cube.distributions.items():
+            if name not in joint and not distribution.single():
+                params[name] = self.sample_independent(study, trial, name, distribution)
+        return params

@@ -13,7 +13,7 @@ from dagzoo.threads import one_thread
 from prior_search.cube import Cube
 from prior_search.folder import StudyFolder
 from prior_search.results import Trial
-from prior_search.samplers import sampler_for
+from prior_search.samplers import Sampler
 from prior_search.space import Point, contains, value_at
 from prior_search.stores import open_optuna
 from prior_search.study import Study
@@ -65,7 +65,7 @@ class Search:
         else:
             # A point must not depend on how many cores the driver has.
             with warnings.catch_warnings(action="ignore"), one_thread():
-                self._seen.sampler = sampler_for(self._study, self._cube, number)
+                self._seen.sampler = Sampler(self._study, self._cube, number)
                 params = self._seen.ask(self._cube.distributions).params
             self.points.append(self._cube.point(params))
         self._stored.add_trial(self._frozen(number))

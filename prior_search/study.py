@@ -16,6 +16,7 @@ from sandwich.config import ModelConfig, Training, require_classes
 
 FORMAT = 1
 MAX_SEEDS = 100
+MAX_TRIALS = 100_000
 MAX_STARTS = 1000
 SIZE_PATHS = ("task.train_rows", "task.test_rows", "observation.features")
 FRESH = 10**9  # above every trial's seed, under any study seed
@@ -60,7 +61,7 @@ class Study(Block):
         max_length=100,
         description="Names the MLflow experiment and the default folder, runs/NAME.",
     )
-    trials: int = Field(20, ge=1, le=100_000, description="Trials in all; 0 is the reference.")
+    trials: int = Field(20, ge=1, le=MAX_TRIALS, description="Trials in all; 0 is the reference.")
     seed: int = Field(0, ge=0, le=10**6, description="Fixes the sampler and the training seeds.")
     seeds: int = Field(2, ge=1, le=MAX_SEEDS, description="Models that each trial trains.")
     sampler: Literal["additive", "tpe", "gp", "cmaes", "qmc", "random"] = Field(

@@ -48,6 +48,8 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
     if front:
         numbers = ", ".join(str(trial.number) for trial in ranking.front)
         notes.insert(0, f"* Pareto front of the four terms, by J: {numbers}.")
+    if stopped and ranking.reweighed:
+        notes.append("Trials stopped early under the study's own weights, and are not ranked.")
     if len(ranking.trials) > table.row_count:
         notes.append(f"{len(ranking.trials) - table.row_count} more: `show --top N` lists them.")
     for note in notes:

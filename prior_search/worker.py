@@ -60,6 +60,7 @@ class Failure:
     reason: str
     traceback: str | None = None  # of an error that nothing foresaw
     of_settings: bool = False  # the fault is the study's or the machine's, and not φ's
+    of_prior: bool = False  # the same φ and seed would fail so on any machine
 
 
 class Stopped(Exception):
@@ -78,7 +79,9 @@ def run_job(
         with _ALONE, one_thread():
             pulse()
             return _train_and_score(episodes, job, pulse)
-    except (PriorError, sandwich.Diverged, objectives.PredictionError, Stopped) as error:
+    except (PriorError, sandwich.Diverged, objectives.PredictionError) as error:
+        return Failure(str(error), of_prior=True)
+    except Stopped as error:
         return Failure(str(error))
     except (ConfigError, ImportError) as error:
         return Failure(str(error), of_settings=True)

@@ -7,6 +7,7 @@ from statistics import fmean
 from scipy.special import stdtrit
 
 from objectives.verdict import LEVEL
+from prior_search.additive import collapse
 from prior_search.report.axes import Axis
 from prior_search.results import Ranking, Trial
 
@@ -52,13 +53,6 @@ def history(ranking: Ranking, challenger: int | None) -> History:
         records,
         noise,
     )
-
-
-def collapse(scores: list[float]) -> float:
-    """The J below which a trial would flatten all the others, in a drawing or in a fit."""
-    # Only the very worst may be outliers: a search's early trials are poor for good reasons.
-    poor = sorted(scores)[(len(scores) >= 8) + len(scores) // 40]
-    return poor - (max(scores) - poor)
 
 
 def _noise(trials: tuple[Trial, ...]) -> float | None:

@@ -12,8 +12,7 @@ import numpy as np
 from dagzoo.threads import one_thread
 from objectives.table import Floats
 from objectives.verdict import LEVEL, Difference
-from prior_search.additive import posterior, range_terms
-from prior_search.report.history import collapse
+from prior_search.additive import posterior, range_terms, tame
 from prior_search.results import Trial
 from prior_search.space import Choices, Dimension, Interval, contains, to_unit
 
@@ -80,7 +79,7 @@ def importance(dimensions: Mapping[str, Dimension], trials: Sequence[Trial]) -> 
 
     columns = [terms.at_trials for terms in varied.values()]
     ends = np.cumsum([column.shape[1] for column in columns])
-    scores, rng = scores.clip(collapse(scores.tolist())), np.random.default_rng(0)
+    scores, rng = tame(scores), np.random.default_rng(0)
     with one_thread():
         draws = np.split(posterior(np.hstack(columns), scores, DRAWS, rng), ends[:-1])
     effects, gains = [], dict[str, list[Floats]]()

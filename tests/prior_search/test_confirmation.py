@@ -182,6 +182,19 @@ def test_more_trials_or_seeds_confirm_again_and_each_new_look_is_counted(
     assert f"judged {longer.judgements + 1} times" in verdict(again, capsys)
 
 
+def test_a_model_that_ran_out_of_time_is_trained_again_and_the_winner_stays(run, ranking, copy):
+    more = {"finalists": 2, "seeds": 4}
+    with pytest.raises(ConfigError, match="could not be trained"):
+        run(copy, confirmation=more, limits={"model_minutes": 1e-9})
+    assert (copy / "best_prior.yaml").exists()
+    assert run(copy, confirmation=more).confirmation.comparison.seeds == 4
+
+
+def test_dropping_finalists_afterwards_does_not_narrow_the_interval(run, ranking, copy):
+    fewer = run(copy, confirmation={"finalists": 1, "seeds": 3}).confirmation
+    assert fewer.comparison.challengers == 2
+
+
 def test_a_larger_suite_can_confirm(run, ranking, copy):
     larger = run(copy, confirmation={"finalists": 1, "seeds": 2, "cells": 30_000}).confirmation
     assert larger.comparison.tables > ranking.confirmation.comparison.tables
@@ -234,7 +247,11 @@ def test_compare_gives_a_studys_verdict_wherever_the_reference_stands(ranking, c
     priors = [folder.trial_path(number) / "prior.yaml" for number in (1, 2)]
     contest = compare(*priors, "reference")
     assert contest.baseline.name == "reference"
-    assert contest.comparison == ranking.confirmation.comparison
+    assert contest.verdict == ranking.confirmation.verdict
+    assert contest.comparison.J.value == pytest.approx(
+        ranking.confirmation.comparison.J.value, abs=0.02
+    )
+    assert not {*contest.baseline.seeds} & {*ranking.confirmation.baseline.seeds}
 
 
 def test_compare_judges_a_prior_that_is_behind_and_names_one_that_fails(compare):
@@ -281,6 +298,8 @@ def test_hopeless_trials_run_one_seed_and_a_resumed_study_stops_the_same(
         assert "J" not in runs[trial.number].data.metrics
         path = StudyFolder(ranking.folder).trial_path(trial.number) / "scores.parquet"
         assert set(objectives.read_scores(path)["seed"]) == {0}
+    other = show_study(ranking.folder, {"objective.lambda_cal": 9}).to_json()
+    assert other["trials"][stopped[0].number]["estimate"] is None
     recorded, again = rerun_trial(ranking.folder, stopped[0].number, scheduler=scheduler)
     assert (again.state, again.estimate) == ("PRUNED", recorded.estimate)
 

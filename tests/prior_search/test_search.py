@@ -142,6 +142,26 @@ def test_the_sampler_climbs_a_noisy_hill(explore, sampler, least):
     assert len({str(point) for point in points}) == len(points)
 
 
+@pytest.mark.parametrize("sampler", ["additive", "tpe", "cmaes", "random"])
+def test_no_point_comes_again_until_the_space_is_used_up(explore, sampler):
+    space = {BIAS: {"choices": [1, 2, 3]}, "layout.nodes.max": {"low": 2, "high": 5}}
+    points = explore(study_of(space, sampler=sampler), {}, 14)
+    assert len({str(point) for point in points[1:13]}) == 12
+
+
+def test_the_additive_sampler_stays_at_a_peak_that_it_has_found(explore):
+    study = study_of({BIAS: {"low": -8, "high": 8}})
+    points = explore(study, {}, 25, lambda point: (-((point[BIAS] + 4) ** 2),))
+    assert all(abs(point[BIAS] + 4) < 1.5 for point in points[15:])
+
+
+def test_finalists_differ_from_each_other_and_from_the_reference(make_trial, tmp_path):
+    study = study_of({BIAS: {"choices": [0, 1, 2]}}, **{"confirmation.finalists": 3})
+    trials = [make_trial(n, {BIAS: bias}, -bias) for n, bias in enumerate([0, 0, 1, 1, 2])]
+    ranking = Ranking(tmp_path, "few", study.objective, tuple(trials))
+    assert [trial.params[BIAS] for trial in choose_finalists(study, ranking)] == [1, 2]
+
+
 def test_quasi_random_points_fill_a_range_evenly(explore):
     points = explore(study_of({BIAS: {"low": 0, "high": 8}}, sampler="qmc"), {}, 9)
     assert sorted(int(point[BIAS]) for point in points[1:]) == list(range(8))
