@@ -10,12 +10,9 @@ from torch import nn
 
 from dagzoo import Task
 from sandwich.batch import Batch
-from sandwich.grouping import group
+from sandwich.grouping import passes
 from sandwich.inner import class_logits, cpu_settings
 
-# Batches that stay in the processor's cache are the fastest.
-BATCH_TASKS = 16
-BATCH_CELLS = 60_000
 CHUNK_CELLS = 200_000
 
 
@@ -27,7 +24,7 @@ def predict(
     found = {}
     model.eval()
     with cpu_settings(threads), torch.inference_mode():
-        for members in group(tasks, BATCH_TASKS, BATCH_CELLS):
+        for members in passes(tasks, device.type):
             batch = Batch.of([tasks[member] for member in members], device)
             _, train_rows, columns = batch.x_train.shape
             # Each chunk reads the training rows again, so it must not be much smaller.

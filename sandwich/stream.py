@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, Dataset
 import dagzoo
 from dagzoo import Prior, PriorError, Task
 from sandwich.config import Training
-from sandwich.grouping import group
+from sandwich.grouping import batches
 
 # A larger pool gives batches with less padding, but takes more memory.
 POOL_BATCHES = 16
@@ -81,7 +81,7 @@ class _Generator(Dataset[list[Lesson] | PriorError]):
             )
         except PriorError as error:
             return error  # raised in a worker, its message would become a traceback
-        groups = group(tasks, self.training.batch_tasks)
+        groups = batches(tasks, self.training.batch_tasks)
         np.random.default_rng([self.seed, start.task]).shuffle(groups)
         lessons, cells = [], start.cells
         for taken, members in enumerate(groups, 1):

@@ -15,7 +15,7 @@ from dagzoo import Prior, Task
 from sandwich.batch import PADDING, Batch, targets
 from sandwich.checkpoint import Recipe
 from sandwich.config import ModelConfig, Training, require_classes
-from sandwich.grouping import group
+from sandwich.grouping import passes
 from sandwich.inner import build_model, class_logits, cpu_settings, find_device
 from sandwich.optimizer import CLIP_NORM, Optimizer
 from sandwich.outcome import Diverged, Step, Trained
@@ -25,8 +25,6 @@ from sandwich.stream import lessons
 WARMUP_STEPS = 5
 DECAY_SHARE = 0.8
 SAVE_SECONDS = 30.0
-# A step on more cells than this is taken in parts, so that memory does not grow with the batch.
-PASS_CELLS = {"cpu": 200_000, "cuda": 2_000_000}
 # Far above a uniform guess among any number of classes, and any slip that training outlives.
 DIVERGED_LOSS = 1e3
 
@@ -114,7 +112,7 @@ def _backward(network: nn.Module, tasks: Sequence[Task], device: torch.device) -
     """L_in for a test row of these tasks; leaves its gradient on the weights."""
     rows = sum(len(task.y_test) for task in tasks)
     total = 0.0
-    for members in group(tasks, len(tasks), PASS_CELLS[device.type]):
+    for members in passes(tasks, device.type):
         part = [tasks[member] for member in members]
         batch = Batch.of(part, device)
         with torch.autocast(device.type, torch.bfloat16, enabled=_mixed_precision(device)):

@@ -10,7 +10,7 @@ import torch
 import dagzoo
 import sandwich
 from sandwich import ModelConfig, Training, stream, trainer
-from sandwich.grouping import group
+from sandwich.grouping import PASS_COSTS, PassCost, batches, passes
 from sandwich.optimizer import Optimizer
 
 SHORT = Training(cells=20_000, batch_tasks=4, device="cpu")
@@ -148,7 +148,7 @@ def test_a_step_in_parts_has_the_same_gradient(trained, tasks, monkeypatch):
         return optimizer.gradient
 
     whole = gradient()
-    monkeypatch.setitem(trainer.PASS_CELLS, "cpu", 1)
+    monkeypatch.setitem(PASS_COSTS, "cpu", PassCost(0, 1))
     torch.testing.assert_close(gradient(), whole, atol=1e-4, rtol=1e-3)
 
 
@@ -175,10 +175,24 @@ def test_groups_hold_every_task_once_and_little_padding(tasks):
         shapes = np.array([task.x_train.shape for task in tasks])
         return sum(len(members) * shapes[members].max(0).prod() for members in groups)
 
-    groups = group(tasks, 5)
+    groups = batches(tasks, 5)
     assert sorted(sum(groups, [])) == list(range(24))  # noqa: RUF017
     assert sorted(map(len, groups)) == [4, 5, 5, 5, 5]
     assert padded(groups) < 0.9 * padded(np.array_split(np.arange(24), 5))
+
+
+def test_passes_part_unlike_tasks_keep_like_ones_and_bound_memory(tasks):
+    def task(rows, columns):
+        x, y = np.zeros((rows, columns), np.float32), np.arange(rows) % 2
+        return replace(tasks[0], x_train=x, y_train=y, x_test=x[:10])
+
+    narrow, wide = task(100, 3), task(100, 40)
+    assert passes([narrow, wide], "cpu") == [[0, 1]]
+    assert sorted(passes([narrow, wide] * 8, "cpu")) == [[*range(0, 16, 2)], [*range(1, 16, 2)]]
+    assert len(passes([narrow, wide] * 8, "cuda")) == 1
+    assert [len(members) for members in passes([wide] * 128, "cpu")] == [32] * 4
+    assert sorted(passes([task(5000, 100)] * 2, "cpu")) == [[0], [1]]
+    assert passes([], "cpu") == []
 
 
 def test_another_model_trains_and_predicts(own_model, small_prior, tasks):
