@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 import objectives
-from prior_search.loading import load_study
-from prior_search.worker import Job, Outcome, run_job
+from prior_search.settings.loading import load_study
+from prior_search.workers.job import Job, Outcome, run_job
 
 STUDY = load_study("quick", {"training.cells": 500_000})
 CASES = [(6, 1), (6, 3), (2, 1)]  # seeds for each prior, challengers

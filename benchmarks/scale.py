@@ -15,14 +15,15 @@ import pandas as pd
 import psutil
 
 import objectives
-from prior_search import driver, run_study, samplers
-from prior_search.addresses import Stores
-from prior_search.cluster import Ticket, start_workers
-from prior_search.folder import StudyFolder
-from prior_search.loading import load_study
-from prior_search.mirror import Mirror
-from prior_search.search import open_search
-from prior_search.worker import Job, run_job
+from prior_search import driver, run_study
+from prior_search.record.folder import StudyFolder
+from prior_search.search import samplers
+from prior_search.search.asking import open_search
+from prior_search.settings.addresses import Stores
+from prior_search.settings.loading import load_study
+from prior_search.tracking.mirror import Mirror
+from prior_search.workers.cluster import Ticket, start_workers
+from prior_search.workers.job import Job, run_job
 
 # Between two trials, a longer gap is an interruption.
 INTERRUPTION_SECONDS = 60

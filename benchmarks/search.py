@@ -23,14 +23,14 @@ import objectives
 import sandwich
 from dagzoo.threads import one_thread
 from objectives import Result
-from prior_search.cube import Cube
-from prior_search.finalists import choose_finalists
-from prior_search.folder import StudyFolder
-from prior_search.loading import load_study
-from prior_search.racing import Race
-from prior_search.results import Ranking, SeedRecord, Trial
-from prior_search.search import Search
-from prior_search.study import Study
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import Ranking, SeedRecord, Trial
+from prior_search.search.asking import Search
+from prior_search.search.cube import Cube
+from prior_search.search.finalists import choose_finalists
+from prior_search.search.racing import Race
+from prior_search.settings.loading import load_study
+from prior_search.settings.study import Study
 
 TRIALS = Path(__file__).with_name("search_trials.csv")
 STANDARD = load_study("standard")

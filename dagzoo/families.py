@@ -1,12 +1,13 @@
 """The simple mechanism families of section 5.
 
-Each maps a standardised state x, which it leaves unchanged, to a new (width, rows) state.
+Each maps a standardised state x, which it leaves unchanged, to a new (width, rows) state, and has
+the name of its weight in `prior.Families`.
 """
 
 import numpy as np
 
 from dagzoo.activations import activate, pick_activation
-from dagzoo.fourier import gp
+from dagzoo.fourier import gp as gp
 from dagzoo.matrices import random_matrix
 from dagzoo.noise import Law, distinct, noise
 from dagzoo.primitives import FLOOR, distances, lowest, random_centres, softmax
@@ -140,6 +141,3 @@ def em(rng: Stream, law: Law, x: Floats, width: int) -> Floats:
     logits = distances(x, centres, p)
     _em_logits(logits, noise(rng.key(), law, 1, count), p, q)
     return linear(rng, law, softmax(logits), width)
-
-
-SIMPLE = {f.__name__: f for f in (nn, tree, discretization, gp, linear, quadratic, em)}

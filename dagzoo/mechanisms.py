@@ -1,28 +1,23 @@
 """Which mechanism a node applies: the family mix of section 3, and the composite families."""
 
 import math
+from collections.abc import Callable
 from itertools import accumulate
 
 import numpy as np
 
+from dagzoo import families
 from dagzoo.activations import MONOTONE, activate, sigmoid
-from dagzoo.families import SIMPLE, linear
+from dagzoo.families import linear
 from dagzoo.noise import Law, distinct
 from dagzoo.primitives import standardized
-from dagzoo.prior import COMPONENT_FAMILIES, Prior
+from dagzoo.prior import BASE_LOGITS, COMPONENT_FAMILIES, Prior
 from dagzoo.simd import Floats, f32
 from dagzoo.streams import Stream
 
-BASE_LOGITS = {
-    "nn": 0.7,
-    "tree": 0.7,
-    "discretization": 0.5,
-    "gp": 0.5,
-    "linear": -0.8,
-    "quadratic": -0.6,
-    "em": -0.3,
-    "product": 0.9,
-    "piecewise": 0.8,
+COMPOSITE = ("product", "piecewise")
+SIMPLE: dict[str, Callable[[Stream, Law, Floats, int], Floats]] = {
+    name: getattr(families, name) for name in BASE_LOGITS if name not in COMPOSITE
 }
 MAX_TERMS = 4
 

@@ -1,5 +1,6 @@
 """φ: the six blocks of the prior. Every default is the specification's."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -94,18 +95,28 @@ class Layout(Numbers):
     )
 
 
-class Families(Weights):
-    """Weights of the nine mechanism families, before tilt."""
+@dataclass(frozen=True)
+class Logit:
+    """How far a tilt favours a family."""
 
-    nn: Weight = _about(1.0, "Random multilayer networks.")
-    tree: Weight = _about(1.0, "Ensembles of oblivious trees.")
-    discretization: Weight = _about(1.0, "The nearest of some centres.")
-    gp: Weight = _about(1.0, "Gaussian processes, by random Fourier features.")
-    linear: Weight = _about(1.0, "Linear maps.")
-    quadratic: Weight = _about(1.0, "Quadratic forms.")
-    em: Weight = _about(1.0, "Soft assignment to centres.")
-    product: Weight = _about(1.0, "The product of two mechanisms.")
-    piecewise: Weight = _about(0.0, "Two mechanisms joined by a soft gate.")
+    value: float
+
+
+# Each is the function of its name in `families`, unless it is composite.
+class Families(Weights):
+    """Weights of the mechanism families, before tilt."""
+
+    nn: Annotated[Weight, Logit(0.7)] = _about(1.0, "Random multilayer networks.")
+    tree: Annotated[Weight, Logit(0.7)] = _about(1.0, "Ensembles of oblivious trees.")
+    discretization: Annotated[Weight, Logit(0.5)] = _about(1.0, "The nearest of some centres.")
+    gp: Annotated[Weight, Logit(0.5)] = _about(
+        1.0, "Gaussian processes, by random Fourier features."
+    )
+    linear: Annotated[Weight, Logit(-0.8)] = _about(1.0, "Linear maps.")
+    quadratic: Annotated[Weight, Logit(-0.6)] = _about(1.0, "Quadratic forms.")
+    em: Annotated[Weight, Logit(-0.3)] = _about(1.0, "Soft assignment to centres.")
+    product: Annotated[Weight, Logit(0.9)] = _about(1.0, "The product of two mechanisms.")
+    piecewise: Annotated[Weight, Logit(0.8)] = _about(0.0, "Two mechanisms joined by a soft gate.")
 
     @model_validator(mode="after")
     def _has_components(self) -> Self:
@@ -116,6 +127,12 @@ class Families(Weights):
                 "give one of those a weight, or set product and piecewise to 0"
             )
         return self
+
+
+BASE_LOGITS = {
+    name: next(mark.value for mark in field.metadata if isinstance(mark, Logit))
+    for name, field in Families.model_fields.items()
+}
 
 
 class NoiseMixture(Weights):

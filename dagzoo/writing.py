@@ -1,8 +1,6 @@
 """Many tasks, made on all cores and written as Parquet or HDF5."""
 
 import os
-import threading
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,6 +16,7 @@ from dagzoo.config import ConfigError
 from dagzoo.files import replacing
 from dagzoo.parquet import write_shard
 from dagzoo.prior import Prior
+from dagzoo.processes import end_with
 from dagzoo.sampling import sample_task
 from dagzoo.task import Task
 
@@ -65,17 +64,6 @@ def write_tasks(
         raise ConfigError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _end_with(parent: int) -> None:
-    """Without this, the workers of a killed process stay, and hold its output open."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 def _in_chunks(
     work: Callable[[range], Result], prior: Prior, count: int, workers: int
 ) -> Iterator[tuple[range, Result]]:
@@ -85,7 +73,7 @@ def _in_chunks(
     size = min(most, max(32, count // 64))
     starts = range(0, count, size)
     workers = min(workers, len(starts))
-    watched = {"initializer": _end_with, "initargs": (os.getpid(),)}
+    watched = {"initializer": end_with, "initargs": (os.getpid(),)}
     with Parallel(workers, "loky", return_as="generator", batch_size=1, **watched) as parallel:
         # Windows keep memory bounded when the disk is slower than the workers.
         for first in range(0, len(starts), 8 * workers):
@@ -98,7 +86,8 @@ def _sample(prior: Prior, count: int, seed: int, chunk: range) -> list[Task]:
 
 
 def _shard(prior: Prior, count: int, seed: int, folder: Path, chunk: range) -> None:
-    write_shard(folder / f"part-{chunk.start:09}.parquet", _sample(prior, count, seed, chunk))
+    tasks = _sample(prior, count, seed, chunk)
+    write_shard(folder / f"part-{chunk.start:09}.parquet", tasks, count)
 
 
 def _write_parquet(prior: Prior, count: int, seed: int, path: Path, workers: int) -> Iterator[int]:

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from dagzoo.lazy import lazy_names
-from objectives.config import Guardrails, Objective, SuiteConfig, TableError, TableSource
+from objectives.config import Guardrails, Objective, SuiteConfig, TableSource
 from objectives.result import FamilyResult, Result, reweigh
+from objectives.table import TableError
 from objectives.verdict import Comparison, Difference
 
 if TYPE_CHECKING:

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from objectives.config import TableError
-from objectives.table import Floats
+from objectives.table import Floats, TableError
 
 Cell = str | float | date
 

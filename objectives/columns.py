@@ -21,8 +21,8 @@ from objectives.cells import (
     number,
     spelt,
 )
-from objectives.config import TableError, TableSource
-from objectives.table import Floats, Indices
+from objectives.config import TableSource
+from objectives.table import Floats, Indices, TableError
 
 MAX_CLASSES = 50
 FEW = 20  # distinct values that still look like categories

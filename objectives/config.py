@@ -3,31 +3,20 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from dagzoo.config import Block, ConfigError, nearest, validate
+from objectives.regimes import REGIMES
+from objectives.stresses import STRESSES
+from objectives.table import Role, TableError
 
-Role = Literal["validation", "test"]
-Regime = Literal["numeric", "categorical", "many_class", "wide", "imbalanced"]
-Stress = Literal[
-    "missing",
-    "label_noise",
-    "nuisance",
-    "small_context",
-    "large_context",
-    "covariate_shift",
-    "label_shift",
-]
-Family = Literal["own", Regime, Stress, "synthetic"]
-ROLES: tuple[Role, ...] = get_args(Role)
-REGIMES: tuple[Regime, ...] = get_args(Regime)
-STRESSES: tuple[Stress, ...] = get_args(Stress)
-
-
-class TableError(ConfigError):
-    """A table cannot be read, or cannot give episodes."""
+FAMILIES = ("own", *REGIMES, *STRESSES, "synthetic")
+if TYPE_CHECKING:
+    Family = str
+else:
+    Family = Literal[FAMILIES]
 
 
 class TableSource(Block):
@@ -148,11 +137,10 @@ class SuiteConfig(Block):
         The user's tables always give `own`. Without the shipped tables it stands in for the
         regimes, so that `--table` fits any study.
         """
-        every: tuple[Family, ...] = get_args(Family)
-        chosen = set(self.families or (every if self.uses_shipped else STRESSES)) - {"own"}
+        chosen = set(self.families or (FAMILIES if self.uses_shipped else STRESSES)) - {"own"}
         if not self.uses_shipped:
             chosen -= set(REGIMES)
-        return tuple(name for name in every if name in chosen or (name == "own" and self.tables))
+        return tuple(name for name in FAMILIES if name in chosen or (name == "own" and self.tables))
 
     @model_validator(mode="after")
     def _families_have_tables(self) -> Self:

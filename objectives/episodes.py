@@ -10,10 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from dagzoo import Task
-from objectives.config import Role, TableError
 from objectives.metrics import mean_by
 from objectives.shipped import shipped_tables
-from objectives.table import Floats, Indices, Table, digest
+from objectives.table import Floats, Indices, Role, Table, TableError, digest
 
 ATTEMPTS = 50
 

@@ -1,26 +1,18 @@
 """Each family as an endless, seeded sequence of episodes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, cycle
 
 import numpy as np
 
-from objectives.config import Family, Role, SuiteConfig
+from objectives.config import Family, SuiteConfig
 from objectives.derived import derive
 from objectives.episodes import Episode, Rows, split, stream
+from objectives.regimes import REGIMES
 from objectives.shipped import shipped_tables
-from objectives.stresses import DRAWS
+from objectives.stresses import STRESSES
 from objectives.synthetic import PROBLEMS, synthetic_table
-from objectives.table import Table
-
-# A table serves in every regime that it fits.
-REGIMES: dict[Family, Callable[[Table], bool]] = {
-    "numeric": lambda table: 2 * table.feature_types.count("cat") < len(table.feature_types),
-    "categorical": lambda table: 2 * table.feature_types.count("cat") >= len(table.feature_types),
-    "many_class": lambda table: bool(table.y.max() + 1 >= 5),
-    "wide": lambda table: len(table.feature_types) >= 30,
-    "imbalanced": lambda table: bool(np.bincount(table.y).max() >= 2 / 3 * len(table.y)),
-}
+from objectives.table import Role, Table
 
 
 def family_episodes(
@@ -48,5 +40,5 @@ def family_episodes(
             table = derived or source
             if (columns := table.x.shape[1]) > config.max_columns:
                 table = table.keep(np.sort(rng.permutation(columns)[: config.max_columns]))
-            task = DRAWS.get(family, split)(table, rows, rng)
+            task = STRESSES.get(family, split)(table, rows, rng)
             yield Episode(family, table.name, task, derived is not None)

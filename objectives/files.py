@@ -19,7 +19,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 from dagzoo.config import nearest
 from objectives.baselines import cache_folder
 from objectives.cells import fold, spelt
-from objectives.config import TableError, TableSource
+from objectives.config import TableSource
+from objectives.table import TableError
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000

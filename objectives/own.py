@@ -8,13 +8,13 @@ import numpy as np
 
 from dagzoo.config import nearest
 from objectives.cells import fold
-from objectives.config import ROLES, Role, SuiteConfig, TableError
+from objectives.config import SuiteConfig
 from objectives.episodes import stream
 from objectives.files import read_source
 from objectives.reading import read_table
 from objectives.repeats import Keys, overlap, signature
 from objectives.shipped import shipped_tables
-from objectives.table import Indices, Table
+from objectives.table import ROLES, Indices, Role, Table, TableError
 
 MAX_TABLES = 500
 ENOUGH_TABLES = 6  # with fewer, the test would rest on a single table

@@ -10,11 +10,11 @@ import numpy as np
 from dagzoo.config import nearest
 from objectives.cells import fold
 from objectives.columns import Column, Feature
-from objectives.config import TableError, TableSource
+from objectives.config import TableSource
 from objectives.episodes import draw, stream
 from objectives.files import Sheet
 from objectives.repeats import copies
-from objectives.table import Indices, Table, digest
+from objectives.table import Indices, Table, TableError, digest
 
 MIN_ROWS = 60
 MIN_CLASS_ROWS = 4  # one for each side of a split, in validation and in test

@@ -6,8 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from objectives.config import Role
-from objectives.table import Table
+from objectives.table import Role, Table
 
 
 @cache

@@ -7,11 +7,11 @@ from math import inf
 from statistics import median_low
 from typing import Any
 
-from objectives.config import ROLES, Role, SuiteConfig
+from objectives.config import SuiteConfig
 from objectives.episodes import Episode, Rows, episodes_hash
 from objectives.families import family_episodes
 from objectives.shipped import shipped_tables
-from objectives.table import Table, digest
+from objectives.table import ROLES, Role, Table, digest
 
 # A forest costs the same on a narrow table as on this many columns, so count no fewer.
 LEAST_COLUMNS = 18

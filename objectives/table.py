@@ -3,14 +3,22 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dagzoo.config import ConfigError
+
 Cells = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Role = Literal["validation", "test"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class TableError(ConfigError):
+    """A table cannot be read, or cannot give episodes."""
 
 
 def digest(*parts: NDArray[Any] | str | None) -> str:

@@ -1,8 +1,9 @@
 """Search the prior φ that a tabular in-context classifier is trained on."""
 
 from prior_search.api import compare_priors, rerun_trial, run_study, show_study, write_report
-from prior_search.confirmation import Confirmation, Contest
-from prior_search.results import Ranking, Trial
+from prior_search.record.confirmation import Confirmation, Contest
+from prior_search.record.results import Ranking, Trial
+from prior_search.settings.loading import load_prior
 
 __all__ = [
     "Confirmation",
@@ -10,6 +11,7 @@ __all__ = [
     "Ranking",
     "Trial",
     "compare_priors",
+    "load_prior",
     "rerun_trial",
     "run_study",
     "show_study",

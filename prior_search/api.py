@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from dagzoo import Prior
 from dagzoo.config import ConfigError
 from objectives import TableSource
-from prior_search.confirmation import Contest
-from prior_search.folder import StudyFolder
-from prior_search.loading import NAMED_PRIORS, SHIPPED, load_prior, load_study
-from prior_search.results import Ranking, Trial
+from prior_search.record.confirmation import Contest
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import Ranking, Trial
+from prior_search.settings.loading import SHIPPED, load_prior, load_study
 from sandwich.config import require_classes
 
 if TYPE_CHECKING:
@@ -131,13 +131,12 @@ def compare_priors(
         if isinstance(given, Prior):
             name, prior = f"prior {place}", given
         else:
-            name = os.fspath(given)
-            prior = load_prior(f"./{name}" if name in NAMED_PRIORS and name != given else name)
+            name, prior = os.fspath(given), load_prior(given)
         sized = require_classes(settings.sizes.fill(prior, name), name)
         named[f"{name} ({place})" if name in named else name] = sized
 
-    from prior_search.frames import read_frames
     from prior_search.judging import compare
+    from prior_search.record.frames import read_frames
 
     if study not in SHIPPED:
         frames = read_frames(StudyFolder(study), settings) | frames

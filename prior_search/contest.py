@@ -16,15 +16,14 @@ import objectives
 from dagzoo import Prior
 from dagzoo.config import ConfigError
 from objectives import Suite
-from objectives.config import Role
-from objectives.table import digest
-from prior_search.cluster import Ticket, Workers
-from prior_search.confirmation import Candidate, Contest, best_of
-from prior_search.dispatch import score_baselines
-from prior_search.models import ModelStore
-from prior_search.results import breaches
-from prior_search.study import Study
-from prior_search.worker import Failure, Job, Outcome
+from objectives.table import Role, digest
+from prior_search.record.confirmation import Candidate, Contest, best_of
+from prior_search.record.models import ModelRecord, ModelStore
+from prior_search.record.results import breaches
+from prior_search.settings.study import Study
+from prior_search.workers.cluster import Ticket, Workers
+from prior_search.workers.dispatch import score_baselines
+from prior_search.workers.job import Failure, Job, Outcome
 
 
 class Entrant(NamedTuple):
@@ -60,14 +59,13 @@ class Referee:
         baselines = self._begin("validation")
         jobs = [(c, seed) for c in candidates for seed in c.seeds]
         for candidate, seed, outcome in self._run(jobs, "validation"):
-            # What is stored is final, so a hang or a lack of memory leaves the job open.
-            if isinstance(outcome, Failure) and not (
-                outcome.of_prior or (outcome.traceback and candidate is not candidates[0])
-            ):
+            if isinstance(outcome, Outcome):
+                record = ModelRecord(training=outcome.record)
+                self._store.write(candidate, seed, record, outcome.scores, outcome.weights)
+            elif outcome.of_prior or (outcome.traceback and candidate is not candidates[0]):
+                self._store.write(candidate, seed, ModelRecord(reason=outcome.reason))
+            else:  # what is stored is final, so a hang or a lack of memory leaves the job open
                 raise _error(candidate, "trained", outcome)
-            self._store.write(
-                candidate, seed, outcome.reason if isinstance(outcome, Failure) else outcome
-            )
         return Contest(
             suite=self._suite.hash,
             objective=self._study.objective,

@@ -14,20 +14,20 @@ from distributed.deploy.cluster import Cluster
 import objectives
 from dagzoo.config import ConfigError
 from objectives import Suite
-from prior_search.cluster import Workers, start_workers
-from prior_search.dispatch import Attempt, Dispatcher, score_baselines
-from prior_search.finalists import choose_finalists
-from prior_search.folder import StoredTrials, StudyFolder
-from prior_search.frames import read_frames, write_frames
 from prior_search.judging import confirm
-from prior_search.mirror import Mirror
 from prior_search.progress import StudyProgress
-from prior_search.racing import Race
+from prior_search.record.folder import StoredTrials, StudyFolder
+from prior_search.record.frames import read_frames, write_frames
+from prior_search.record.results import Ranking, Trial
 from prior_search.report import write_report
-from prior_search.results import Ranking, Trial
-from prior_search.search import Search, open_search
-from prior_search.study import Study
-from prior_search.worker import Failure
+from prior_search.search.asking import Search, open_search
+from prior_search.search.finalists import choose_finalists
+from prior_search.search.racing import Race
+from prior_search.settings.study import Study
+from prior_search.tracking.mirror import Mirror
+from prior_search.workers.cluster import Workers, start_workers
+from prior_search.workers.dispatch import Attempt, Dispatcher, score_baselines
+from prior_search.workers.job import Failure
 
 # A study stops once this many trials, counted from 0, have failed and none has succeeded.
 PATIENCE = 5

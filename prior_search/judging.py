@@ -15,15 +15,15 @@ from dagzoo.config import ConfigError
 from dagzoo.files import replacing
 from objectives import Suite
 from objectives.table import digest
-from prior_search.cluster import Workers, start_workers
-from prior_search.confirmation import Confirmation, Contest
 from prior_search.contest import Entrant, Referee, best_challenger
-from prior_search.folder import StudyFolder
-from prior_search.models import ModelStore
 from prior_search.progress import plain_console, share_shown
-from prior_search.records import write_text
-from prior_search.results import Trial
-from prior_search.study import MAX_TRIALS, Study
+from prior_search.record.confirmation import Confirmation, Contest
+from prior_search.record.files import write_text
+from prior_search.record.folder import StudyFolder
+from prior_search.record.models import ModelStore
+from prior_search.record.results import Trial
+from prior_search.settings.study import MAX_TRIALS, Study
+from prior_search.workers.cluster import Workers, start_workers
 
 
 def confirm(

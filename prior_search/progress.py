@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from prior_search.results import Trial
-from prior_search.study import Study
+from prior_search.record.results import Trial
+from prior_search.settings.study import Study
 
 
 def plain_console(stderr: bool = False, quiet: bool = False) -> Console:

@@ -1,10 +1,9 @@
 """The batches of a training run: the same ones whichever process generates them."""
 
-import multiprocessing
 import os
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 
 import dagzoo
 from dagzoo import Prior, PriorError, Task
+from dagzoo.processes import end_with
 from sandwich.config import Training
 from sandwich.grouping import batches
 
@@ -95,17 +95,6 @@ def _unchanged(pool: object) -> object:
     return pool
 
 
-def _end_with_parent(_: int) -> None:
-    """Else a generator with a pool to hand over waits for ever on a trainer that was killed."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 def lessons(
     prior: Prior, training: Training, seed: int, start: Position, generators: int
 ) -> Iterator[Lesson]:
@@ -117,7 +106,7 @@ def lessons(
         sampler=generator.plan(start),
         num_workers=generators,
         collate_fn=_unchanged,
-        worker_init_fn=_end_with_parent,
+        worker_init_fn=partial(end_with, os.getpid()),
         generator=torch.Generator(),  # else the loader draws from the global state
     )
     for pool in pools:

@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from prior_search.loading import SHIPPED
+from prior_search.settings.loading import SHIPPED
 
 GRACE_SECONDS = 5
 INTERRUPTED = 130

@@ -5,17 +5,21 @@ from typing import Annotated
 import typer
 
 import dagzoo
-from prior_search import api, summary
-from prior_search.cli import options
+from prior_search import api
+from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
-from prior_search.loading import load_prior, load_study, parse_settings
-from prior_search.outputs import writable
+from prior_search.cli.outputs import writable
 from prior_search.progress import plain_console, share_shown
+from prior_search.settings.loading import load_prior, load_study, parse_settings
 from sandwich.config import require_classes
 
 app = typer.Typer()
 
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Fixes the tasks.")]
+Values = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="PATH=VALUE", help="Change a field of φ. May be repeated."),
+]
 
 
 @app.command()
@@ -42,7 +46,7 @@ def train(
     )
     seed = chosen.training_seeds[0] if seed is None else seed
 
-    from prior_search.pretraining import pretrain
+    from prior_search.cli.pretraining import pretrain
 
     with options.resumable("The same command carries on from the last half minute's state."):
         done = pretrain(sized, chosen, seed, generators, path)
@@ -98,10 +102,11 @@ def generate(
     out: options.Output,
     seed: Seed = 0,
     workers: options.Workers = None,
+    values: Values = None,
     json: options.Json = False,
 ) -> None:
     """Write tasks to a Parquet folder, or to a file that ends in .h5."""
-    chosen, path = load_prior(prior), out.expanduser()
+    chosen, path = load_prior(prior, parse_settings(values or ())), out.expanduser()
     with (
         options.resumable("No tasks were written."),
         share_shown(plain_console(stderr=True)) as show,
@@ -121,9 +126,11 @@ def generate(
 
 
 @app.command()
-def inspect(prior: options.PriorName, out: options.Output, seed: Seed = 0) -> None:
+def inspect(
+    prior: options.PriorName, out: options.Output, seed: Seed = 0, values: Values = None
+) -> None:
     """Draw a prior's tasks and statistics as an HTML page."""
-    chosen = load_prior(prior)
+    chosen = load_prior(prior, parse_settings(values or ()))
     path = writable(out, lambda path: path.suffix in (".html", ".htm"), "a page")
 
     from prior_search.inspection import write_inspection

@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 import typer
 
 from dagzoo import Prior
-from prior_search import api, summary
-from prior_search.cli import options
+from prior_search import api
+from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
-from prior_search.folder import StudyFolder
-from prior_search.loading import load_study, parse_settings
-from prior_search.outputs import writable
+from prior_search.cli.outputs import writable
 from prior_search.progress import plain_console
-from prior_search.records import write_text
-from prior_search.schema import prior_schema, study_schema
-from prior_search.template import to_yaml
+from prior_search.record.files import write_text
+from prior_search.record.folder import StudyFolder
+from prior_search.settings.loading import load_study, parse_settings
+from prior_search.settings.schema import prior_schema, study_schema
+from prior_search.settings.template import to_yaml
 
 TOP = 10
 
@@ -91,7 +91,7 @@ def ui(
     stored = StudyFolder(folder)
     study = stored.read_study()
 
-    from prior_search.ui import serve
+    from prior_search.tracking.ui import serve
 
     with suppress(KeyboardInterrupt):
         serve(stored, study, port, browser, plain_console().print)

@@ -7,9 +7,9 @@ from statistics import fmean
 from scipy.special import stdtrit
 
 from objectives.verdict import LEVEL
-from prior_search.additive import collapse
+from prior_search.record.results import Ranking, Trial
 from prior_search.report.axes import Axis
-from prior_search.results import Ranking, Trial
+from prior_search.search.additive import collapse
 
 # Later kinds are drawn over earlier ones.
 KINDS = ("failed", "pruned", "complete", "breach", "finalist", "reference", "challenger")

@@ -12,9 +12,9 @@ import numpy as np
 from dagzoo.threads import one_thread
 from objectives.table import Floats
 from objectives.verdict import LEVEL, Difference
-from prior_search.additive import posterior, range_terms, tame
-from prior_search.results import Trial
-from prior_search.space import Choices, Dimension, Interval, contains, to_unit
+from prior_search.record.results import Trial
+from prior_search.search.additive import posterior, range_terms, tame
+from prior_search.settings.space import Choices, Dimension, Interval, holds, to_unit
 
 CERTAINTY = 0.995  # of a term's sign, for its field's effect to be told from noise
 SPARE_TRIALS = 10  # needed beyond one for each field
@@ -61,9 +61,7 @@ def importance(dimensions: Mapping[str, Dimension], trials: Sequence[Trial]) -> 
     usable = [
         trial
         for trial in trials
-        if trial.number
-        and trial.estimate is not None
-        and all(contains(entry, trial.params.get(path)) for path, entry in dimensions.items())
+        if trial.number and trial.estimate is not None and holds(dimensions, trial.params)
     ]
     scores, needed = np.array([trial.estimate for trial in usable]), len(dimensions) + SPARE_TRIALS
     varied = {}

@@ -1,27 +1,33 @@
 """Reads a study folder and fills in the page."""
 
-import os
 import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from dagzoo import Prior
-from prior_search.folder import StudyFolder
 from prior_search.pages import differences, write_page
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import Ranking
 from prior_search.report.axes import Axis, number
 from prior_search.report.history import history
 from prior_search.report.importance import importance
 from prior_search.report.pair import read_pair
 from prior_search.report.reliability import diagrams
-from prior_search.results import Ranking
-from prior_search.space import ENDS, Interval, contains, describe, dimensions, to_unit, value_at
-from prior_search.study import Study
+from prior_search.settings.space import (
+    ENDS,
+    Interval,
+    contains,
+    describe,
+    dimensions,
+    to_unit,
+    value_at,
+)
+from prior_search.settings.study import Study
 
 
-def write_report(folder: StudyFolder | str | os.PathLike[str]) -> Path:
+def write_report(folder: StudyFolder) -> Path:
     """Write the folder's report.html from its files alone, and return its path."""
-    folder = folder if isinstance(folder, StudyFolder) else StudyFolder(folder)
     study, ranking = folder.read_study(), folder.read_ranking()
     pair, searched = read_pair(folder, ranking), dimensions(study.space)
     challenger = pair.number if pair else None

@@ -10,10 +10,11 @@ import pandas as pd
 import objectives
 from dagzoo.config import ConfigError
 from objectives import Result
-from objectives.config import Objective, Role
-from prior_search.confirmation import best_of
-from prior_search.folder import StudyFolder
-from prior_search.results import SCORES, Ranking
+from objectives.config import Objective
+from objectives.table import Role
+from prior_search.record.confirmation import best_of
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import SCORES, Ranking
 
 Stage = Literal["test", "fresh", "search"]  # the last two are on the validation episodes
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from objectives.config import STRESSES
+from objectives.stresses import STRESSES
 
 SHIFTS = ("covariate_shift", "label_shift")
 LEAST_ROWS = 10  # for each model, or a bin's accuracy is mostly chance

@@ -9,7 +9,7 @@ import yaml
 from dagzoo import Prior, sample_task
 from dagzoo.config import field_paths
 from dagzoo.learnability import neighbour_skill
-from dagzoo.mechanisms import BASE_LOGITS
+from dagzoo.prior import BASE_LOGITS
 
 BASE = {
     "layout.nodes": [1, 3],

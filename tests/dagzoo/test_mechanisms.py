@@ -9,9 +9,10 @@ from scipy import special, stats
 from dagzoo import Prior, families, fourier, sample_tasks
 from dagzoo.activations import activate, pick_activation
 from dagzoo.matrices import random_matrix, random_weights
-from dagzoo.mechanisms import BASE_LOGITS, Mechanisms, family_shares
+from dagzoo.mechanisms import Mechanisms, family_shares
 from dagzoo.noise import distinct, noise, normal, uniform
 from dagzoo.primitives import standardized
+from dagzoo.prior import BASE_LOGITS
 from dagzoo.streams import Stream
 
 LAW = np.array([1.0, 0, 5, 1, 1])

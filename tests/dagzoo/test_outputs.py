@@ -36,6 +36,9 @@ def test_parquet_holds_the_sampled_tasks_at_any_worker_count(tmp_path, workers):
         assert (read.feature_types, read.metadata) == (made.feature_types, made.metadata)
     assert pq.read_table(folder)["index"].to_pylist() == list(range(70))
     assert Prior.from_yaml(folder / "_prior.yaml") == PRIOR
+    max(folder.glob("part-*")).unlink()
+    with pytest.raises(ConfigError, match="holds 64 tasks, but 70 were written"):
+        next(read_tasks(folder))
 
 
 def test_hdf5_has_the_layout_that_nanotabpfn_loads(tmp_path):

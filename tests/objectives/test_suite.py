@@ -2,7 +2,6 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,12 @@ import objectives
 from dagzoo import ConfigError
 from dagzoo.config import validate
 from objectives import SuiteConfig, baselines, build_suite, score_baselines, score_classifier
-from objectives.config import ROLES, Family
+from objectives.config import FAMILIES
 from objectives.derived import derive
 from objectives.episodes import Rows, split
 from objectives.shipped import shipped_tables
-from objectives.stresses import DRAWS
-from objectives.table import Table
+from objectives.stresses import STRESSES
+from objectives.table import ROLES, Table
 
 TINY = {"cells": 1, "families": ["categorical", "missing"], "context_rows": 32, "test_rows": 32}
 
@@ -56,7 +55,7 @@ def test_the_benchmark_protocol():
 
 def test_both_roles_have_every_family_from_disjoint_tables(suite):
     for role in ROLES:
-        assert [piece[0].family for piece in suite.pieces(role)] == list(get_args(Family)[1:])
+        assert [piece[0].family for piece in suite.pieces(role)] == list(FAMILIES[1:])
         cells = sum(e.task.x_train.size + e.task.x_test.size for e in getattr(suite, role))
         assert cells == pytest.approx(1_500_000, rel=0.05)
     assert not {e.table for e in suite.validation} & {e.table for e in suite.test}
@@ -122,7 +121,7 @@ def test_a_split_is_disjoint_and_finds_room_for_a_rare_class():
 
 def test_each_stress_does_what_it_says():
     table, rng = numbered(), np.random.default_rng(0)
-    tasks = {name: draw(table, Rows(400, 400), rng) for name, draw in DRAWS.items()}
+    tasks = {name: draw(table, Rows(400, 400), rng) for name, draw in STRESSES.items()}
     assert table.hash == numbered().hash
 
     def wrong(task):

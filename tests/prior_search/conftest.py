@@ -1,14 +1,16 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 import objectives
 from objectives import FamilyResult
-from prior_search.folder import sqlite_url
-from prior_search.mirror import ENVIRONMENT
-from prior_search.results import SeedRecord, Trial
+from prior_search.record.folder import sqlite_url
+from prior_search.record.results import SeedRecord, Trial
+from prior_search.tracking.mirror import ENVIRONMENT
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +42,16 @@ def scheduler():
         scheduler_kwargs={"dashboard": False},
     ) as cluster:
         yield cluster.scheduler_address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sqlalchemy import make_url
 
 from dagzoo import ConfigError
-from prior_search.addresses import Address, Stores
-from prior_search.loading import load_study, parse_settings
-from prior_search.template import to_yaml
+from prior_search.settings.addresses import Address, Stores
+from prior_search.settings.loading import load_study, parse_settings
+from prior_search.settings.template import to_yaml
 
 
 @pytest.mark.parametrize(

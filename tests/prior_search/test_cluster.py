@@ -20,11 +20,13 @@ from distributed import Client, Security
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from dagzoo import ConfigError
-from prior_search import cluster, on_worker, run_study, worker
-from prior_search.limits import Limits
-from prior_search.loading import load_study
-from prior_search.local_cluster import local_cluster
-from prior_search.worker import Job, Stopped, run_job
+from prior_search import run_study
+from prior_search.settings.limits import Limits
+from prior_search.settings.loading import load_study
+from prior_search.workers import cluster, on_worker
+from prior_search.workers import job as job_module
+from prior_search.workers.job import Job, Stopped, run_job
+from prior_search.workers.local_cluster import local_cluster
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -168,7 +170,7 @@ def test_a_slow_job_is_left_alone_until_its_limit_or_its_driver_ends_it(
     def job(count):
         return Job(study.reference, study.model, study.training, count)
 
-    monkeypatch.setattr(worker, "_train_and_score", steps)
+    monkeypatch.setattr(job_module, "_train_and_score", steps)
     monkeypatch.setattr(on_worker._Pulse, "_choose_gpu", lambda _: None)
     with cluster.start_workers((), 1, 1, None, scheduler, QUICK) as pool:
         assert reasons(pool, job(round(2 * QUICK.silent_seconds / 0.05))) == ["done"]
@@ -186,7 +188,7 @@ def test_a_killed_driver_leaves_no_hung_worker_and_the_next_clears_its_scratch(
     program = """
 import ctypes, os
 from distributed import Client
-from prior_search.local_cluster import local_cluster
+from prior_search.workers.local_cluster import local_cluster
 
 def hang():
     ctypes.PyDLL(None).system(b"echo $PPID; exec sleep 60")
@@ -244,7 +246,7 @@ def test_a_job_has_one_thread_though_another_thread_set_a_limit_first(monkeypatc
     def count(*_):
         return {library["num_threads"] for library in threadpool_info()}
 
-    monkeypatch.setattr(worker, "_train_and_score", count)
+    monkeypatch.setattr(job_module, "_train_and_score", count)
     with threadpool_limits(2), ThreadPoolExecutor(1) as thread:
         assert thread.submit(run_job, (), None).result() == {1}
 
@@ -253,7 +255,7 @@ def test_an_allocation_that_fails_is_the_trials_fault(monkeypatch):
     import torch
 
     for allocate in (np.empty, torch.empty):
-        monkeypatch.setattr(worker, "_train_and_score", lambda *_, make=allocate: make(2**56))
+        monkeypatch.setattr(job_module, "_train_and_score", lambda *_, make=allocate: make(2**56))
         failure = run_job((), None)
         assert failure.reason.startswith("It ran out of memory")
         assert failure.traceback is None
@@ -285,7 +287,9 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch, login, message):
 
 
 def test_a_worker_that_is_killed_as_it_starts_is_named(monkeypatch):
-    monkeypatch.setattr("prior_search.local_cluster.PRELOAD", "import os; os.kill(os.getpid(), 9)")
+    monkeypatch.setattr(
+        "prior_search.workers.local_cluster.PRELOAD", "import os; os.kill(os.getpid(), 9)"
+    )
     with (
         pytest.raises(ConfigError, match="A worker did not start"),
         cluster.start_workers((), 1, 1, 1, None),

@@ -12,12 +12,13 @@ import torch
 import objectives
 import sandwich
 from dagzoo import ConfigError, Prior
-from prior_search import compare_priors, rerun_trial, run_study, show_study, summary
-from prior_search.folder import StudyFolder
-from prior_search.loading import load_study
+from prior_search import compare_priors, rerun_trial, run_study, show_study
+from prior_search.cli import summary
 from prior_search.progress import plain_console
-from prior_search.racing import Race
-from prior_search.results import SCORES
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import SCORES
+from prior_search.search.racing import Race
+from prior_search.settings.loading import load_study
 
 
 class Neighbours(torch.nn.Module):

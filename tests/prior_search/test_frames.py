@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from objectives import TableSource, build_suite
-from prior_search.folder import StudyFolder
-from prior_search.frames import read_frames, write_frames
-from prior_search.loading import load_study
+from prior_search.record.folder import StudyFolder
+from prior_search.record.frames import read_frames, write_frames
+from prior_search.settings.loading import load_study
 
 RNG = np.random.default_rng(0)
 CODES, VALUES = RNG.integers(0, 5, 200), RNG.normal(size=200)

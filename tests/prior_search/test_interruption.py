@@ -16,9 +16,9 @@ import psutil
 import pytest
 
 from prior_search import run_study
-from prior_search.folder import sqlite_url
-from prior_search.loading import load_study
-from prior_search.pretraining import pretrain
+from prior_search.cli.pretraining import pretrain
+from prior_search.record.folder import sqlite_url
+from prior_search.settings.loading import load_study
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 

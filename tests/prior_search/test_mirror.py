@@ -16,10 +16,10 @@ import pytest
 
 from dagzoo import ConfigError
 from prior_search import run_study
-from prior_search.folder import StudyFolder, sqlite_url
-from prior_search.loading import load_study
-from prior_search.mirror import Mirror
-from prior_search.results import SCORES
+from prior_search.record.folder import StudyFolder, sqlite_url
+from prior_search.record.results import SCORES
+from prior_search.settings.loading import load_study
+from prior_search.tracking.mirror import Mirror
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,7 @@ def test_a_strangers_folder_makes_us_call_none_of_its_servers(copy, cli, free_po
             finally:
                 ui.terminate()
         # MLflow refuses that location by itself. The guard behind it covers all that it does not.
-        program = "import socket, sys, prior_search.ui_app as app\n"
+        program = "import socket, sys, prior_search.tracking.ui_app as app\n"
         program += "sys.addaudithook(app._refuse_connections)\n"
         program += f"socket.socket().connect({theirs.getsockname()})"
         done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import dagzoo
-from dagzoo import Prior
+from dagzoo import ConfigError, Prior
+from prior_search import load_prior
+from prior_search.settings.study import Sizes
 
 SMALL = "task: {train_rows: 24, test_rows: 8}\nobservation: {features: [2, 4]}\n"
 
@@ -38,6 +40,18 @@ def test_generate_writes_the_priors_tasks_for_a_seed(cli, prior, tmp_path):
 )
 def test_compare_refuses_before_it_trains(cli, arguments, words):
     assert words in cli("compare", *arguments, fails=True).stderr
+
+
+def test_overrides_change_a_prior_and_leave_its_other_sizes_to_the_study(prior):
+    changes = {"observation.features.max": 19, "task": {"classes": (2, 3)}, "task.classes.min": 3}
+    changed = Sizes().fill(load_prior("reference", changes), "")
+    assert changed.observation.features == (Prior().observation.features[0], 19)
+    assert (changed.task.classes, changed.task.train_rows) == ((3, 3), Sizes().train_rows)
+    assert load_prior(prior, {"task.test_rows": 9}).task.train_rows == (24, 24)
+    with pytest.raises(ConfigError, match=r"small\.yaml: test_rows = 9.*mean task\.test_rows"):
+        load_prior(prior, {"test_rows": 9})
+    with pytest.raises(ConfigError, match=r"task\.classes\.max = 'many'"):
+        load_prior(prior, {"task.classes.max": "many"})
 
 
 def test_inspect_writes_a_page(cli, prior, tmp_path):

@@ -1,6 +1,5 @@
 """The report, as a real browser shows it. A cheap predictor stands in for trained models."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -12,18 +11,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
-from playwright.sync_api import sync_playwright
 from scipy.special import softmax
 
 import objectives
 from dagzoo import ConfigError
 from prior_search.cli import app
-from prior_search.confirmation import Candidate, Confirmation, best_of
-from prior_search.folder import StudyFolder
-from prior_search.loading import load_study, parse_settings
+from prior_search.record.confirmation import Candidate, Confirmation, best_of
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import SeedRecord, Trial
 from prior_search.report import write_report
-from prior_search.results import SeedRecord, Trial
-from prior_search.space import Choices, dimensions, value_at
+from prior_search.settings.loading import load_study, parse_settings
+from prior_search.settings.space import Choices, dimensions, value_at
 
 SPACE = {
     "layout.nodes.max": {"low": 2, "high": 32, "log": True},
@@ -140,16 +138,6 @@ def confirm(folder, suite, quality=quality, test_quality=None, failed=()):
     )
     folder.confirmation.write_text(confirmation.model_dump_json())
     return confirmation
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
-    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture
@@ -372,5 +360,5 @@ def test_a_moved_folder_gives_the_same_page_without_torch_or_a_store(won, tmp_pa
 
 def test_only_a_study_folder_gets_a_report(tmp_path):
     with pytest.raises(ConfigError, match="not a study folder"):
-        write_report(tmp_path)
+        write_report(StudyFolder(tmp_path))
     assert not any(tmp_path.iterdir())

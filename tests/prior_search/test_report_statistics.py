@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from objectives import Objective
+from prior_search.record.results import Ranking
 from prior_search.report.axes import Axis
 from prior_search.report.history import history
 from prior_search.report.importance import importance
-from prior_search.results import Ranking
-from prior_search.space import Choices, Interval
+from prior_search.settings.space import Choices, Interval
 
 PAIRS = [[2, 4], [2, 10], [5, 10]]
 SPACE = {

@@ -3,11 +3,11 @@ import optuna
 import pytest
 
 from dagzoo import ConfigError
-from prior_search.finalists import choose_finalists
-from prior_search.folder import StudyFolder, sqlite_url
-from prior_search.loading import load_study
-from prior_search.results import Ranking
-from prior_search.search import open_search
+from prior_search.record.folder import StudyFolder, sqlite_url
+from prior_search.record.results import Ranking
+from prior_search.search.asking import open_search
+from prior_search.search.finalists import choose_finalists
+from prior_search.settings.loading import load_study
 
 BIAS = "layout.edge_bias"
 SAMPLERS = ["additive", "tpe", "gp", "cmaes", "qmc", "random"]

@@ -21,9 +21,9 @@ import objectives
 import sandwich
 from dagzoo import ConfigError, Prior
 from prior_search import rerun_trial, run_study, show_study
-from prior_search.folder import StudyFolder, sqlite_url
-from prior_search.loading import load_study
-from prior_search.results import SCORES
+from prior_search.record.folder import StudyFolder, sqlite_url
+from prior_search.record.results import SCORES
+from prior_search.settings.loading import load_study
 
 STUDY = load_study("smoke")
 

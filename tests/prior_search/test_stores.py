@@ -19,11 +19,12 @@ import optuna
 import pytest
 
 from dagzoo import ConfigError
-from prior_search import mirror, run_study
-from prior_search.folder import StudyFolder
-from prior_search.loading import load_study
-from prior_search.mirror import ENVIRONMENT, Mirror
-from prior_search.ui import SERVER_ENVIRONMENT
+from prior_search import run_study
+from prior_search.record.folder import StudyFolder
+from prior_search.settings.loading import load_study
+from prior_search.tracking import mirror
+from prior_search.tracking.mirror import ENVIRONMENT, Mirror
+from prior_search.tracking.ui import SERVER_ENVIRONMENT
 
 PASSWORD, ESCAPED = "hun@ter/2-xyzzy", "hun%40ter%2F2-xyzzy"
 
@@ -84,7 +85,7 @@ class Gate(BaseHTTPRequestHandler):
 def tracking(tmp_path_factory, free_port, wait_until, mlflow_runs):
     from mlflow import MlflowClient
 
-    from prior_search.ui import _is_listening
+    from prior_search.tracking.ui import _is_listening
 
     home, port = tmp_path_factory.mktemp("mlflow"), free_port()
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]

@@ -10,9 +10,17 @@ from hypothesis import strategies as st
 
 from dagzoo import ConfigError, Prior
 from objectives import TableSource
-from prior_search.loading import SHIPPED, load_prior, load_study, parse_settings
-from prior_search.space import Choices, Interval, dimensions, extremes, paths, place, value_at
-from prior_search.template import to_yaml
+from prior_search.settings.loading import SHIPPED, load_prior, load_study, parse_settings
+from prior_search.settings.space import (
+    Choices,
+    Interval,
+    dimensions,
+    extremes,
+    paths,
+    place,
+    value_at,
+)
+from prior_search.settings.template import to_yaml
 
 SPACE = "space:\n  layout.edge_bias: {low: 0, high: 1}\n"
 

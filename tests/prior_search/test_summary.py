@@ -2,8 +2,8 @@ from pathlib import Path
 
 from objectives import Objective
 from prior_search import Ranking
+from prior_search.cli.summary import print_next_commands, print_ranking
 from prior_search.progress import plain_console
-from prior_search.summary import print_next_commands, print_ranking
 
 
 def test_next_commands_mean_a_folder_that_has_a_shipped_studys_name(make_trial, capsys):

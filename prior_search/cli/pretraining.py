@@ -1,0 +1,58 @@
+"""One model, trained on a fixed φ with a study's settings, at any budget."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import sandwich
+from dagzoo import Prior
+from prior_search.progress import plain_console, share_shown
+from prior_search.settings.study import Study
+from sandwich import Step
+
+RECENT_STEPS = 20
+# Each holds two pools of tasks in memory, and this many outrun any one model.
+MOST_GENERATORS = 16
+
+
+def pretrain(
+    prior: Prior, study: Study, seed: int, generators: int | None, path: Path
+) -> dict[str, Any]:
+    """Write a checkpoint to `path`, carrying on from the state that a killed run left beside it."""
+    training = study.training
+    if generators is None:
+        from dask.system import CPU_COUNT  # unlike os.cpu_count, it knows a container's limit
+
+        generators = min(max(CPU_COUNT - training.threads, 0), MOST_GENERATORS)
+    console = plain_console(stderr=True)
+    state = path.with_name(f"{path.name}.state")
+    if state.exists():
+        console.print(f"Carrying on from {state}.")
+    losses: list[float] = []
+
+    def on_step(step: Step) -> None:
+        losses[:] = [*losses[1 - RECENT_STEPS :], step.loss]
+        show(step.share, f"{step.share:.0%} of {training.cells:,} cells, loss {fmean(losses):.3f}")
+
+    with share_shown(console) as show:
+        trained = sandwich.train(
+            prior,
+            study.model,
+            training,
+            seed,
+            on_step=on_step,
+            generators=generators,
+            state_path=state,
+        )
+    sandwich.save_checkpoint(path, trained)
+    state.unlink(missing_ok=True)
+    return {
+        "checkpoint": str(path),
+        "seed": seed,
+        "cells": trained.steps[-1].cells,
+        "steps": len(trained.steps),
+        "loss": fmean(step.loss for step in trained.steps[-RECENT_STEPS:]),
+        "clipped_share": trained.clipped_share,
+        "generate_seconds": trained.generate_seconds,
+        "train_seconds": trained.train_seconds,
+    }

@@ -1,0 +1,1 @@
+"""What a study leaves behind: its folder, and the results in it."""

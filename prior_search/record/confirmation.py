@@ -1,0 +1,103 @@
+"""What a confirmation leaves behind: priors trained again on fresh seeds, and one verdict."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from dagzoo.config import Block
+from objectives.config import Objective
+from objectives.result import Result
+from objectives.verdict import Comparison, Difference, Verdict
+from prior_search.settings.study import Confirming
+
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]  # names a folder
+
+
+class Candidate(Block):
+    """One prior's models."""
+
+    name: str
+    number: int  # its trial in a study, or its place among compared priors
+    prior: Digest
+    seeds: tuple[int, ...]
+    validation: Result | None = None  # None if a seed failed
+    reason: str | None = None
+    breaches: tuple[str, ...] = ()
+    test: Result | None = None  # only of the baseline and of the one challenger that was judged
+
+    @property
+    def merit(self) -> float | None:
+        """Validation J if the prior may be chosen, else None."""
+        return self.validation.J if self.validation and not self.breaches else None
+
+
+class Contest(Block):
+    """A baseline and its challengers: one is chosen on validation and judged on test."""
+
+    suite: Digest
+    objective: Objective
+    candidates: tuple[Candidate, ...] = Field(min_length=2)  # the baseline first
+    comparison: Comparison | None = None  # of `judged` with the baseline, on the test episodes
+
+    @property
+    def baseline(self) -> Candidate:
+        return self.candidates[0]
+
+    @property
+    def chosen(self) -> Candidate | None:
+        """The best on validation within the guardrails; a tie goes to the baseline."""
+        return best_of(self.candidates)
+
+    @property
+    def judged(self) -> Candidate | None:
+        """The challenger that was scored on the test episodes."""
+        return next((candidate for candidate in self.candidates[1:] if candidate.test), None)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.comparison.verdict if self.comparison else "no clear gain"
+
+    @property
+    def sentence(self) -> str:
+        """The verdict and its evidence."""
+        start, baseline, judged = f"Verdict: {self.verdict}.", self.baseline.name, self.judged
+        if self.comparison and judged:
+            return (
+                f"{start} On the test tables, {judged.name} against {baseline}: "
+                f"J {interval(self.comparison.J, '+.4f')}, "
+                f"log loss {interval(self.comparison.relative_log_loss, '+.1%')}."
+            )
+        if self.chosen is None:
+            return f"{start} On fresh seeds every prior failed or breached a guardrail."
+        if self.chosen is self.baseline:
+            return f"{start} On fresh seeds no finalist beat {baseline} on validation, so it stays."
+        return f"{start} Nothing can be judged against {baseline}, which failed."
+
+    def to_json(self) -> dict[str, Any]:
+        chosen, judged = self.chosen, self.judged
+        return {
+            "verdict": self.verdict,
+            "sentence": self.sentence,
+            "covers": self.comparison.covers if self.comparison else None,
+            "baseline": self.baseline.name,
+            "chosen": chosen.name if chosen else None,
+            "judged": judged.name if judged else None,
+        } | self.model_dump(mode="json", exclude={"format"})
+
+
+class Confirmation(Contest):
+    """A study's finalists against its reference."""
+
+    format: Literal[1] = 1
+    trials: int  # that had finished: with more, it is stale
+    settings: Confirming
+    judgements: int  # how many choices this study's test tables have judged, this one included
+
+
+def best_of(candidates: tuple[Candidate, ...]) -> Candidate | None:
+    eligible = [candidate for candidate in candidates if candidate.merit is not None]
+    return max(eligible, key=lambda candidate: candidate.merit or 0, default=None)
+
+
+def interval(difference: Difference, form: str) -> str:
+    return f"{difference.value:{form}} [{difference.low:{form}}, {difference.high:{form}}]"

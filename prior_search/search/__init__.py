@@ -1,0 +1,1 @@
+"""Which φ to try next, which trials to stop, and which to confirm."""

@@ -1,0 +1,58 @@
+"""Which trials are worth training again."""
+
+from itertools import chain
+
+import numpy as np
+
+from dagzoo.threads import one_thread
+from prior_search.record.results import Ranking, Trial
+from prior_search.search.additive import posterior, tame
+from prior_search.search.cube import Cube
+from prior_search.settings.space import holds
+from prior_search.settings.study import Study
+
+DRAWS = 500
+
+
+def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
+    """The trials to confirm; the reference is not among them.
+
+    A trial's own J is partly luck, and the additive regression's may miss what is not additive,
+    so the two take turns to name their next best.
+    """
+    trials = [trial for trial in ranking.ranked if trial.number]
+    # Once a space of choices is used up, its points come again.
+    distinct = {
+        repr(trial.params): trial
+        for trial in trials
+        if trial.merit(study.objective) is not None and not _is_reference(study, trial, ranking)
+    }
+    by_score = list(distinct.values())
+    if len(by_score) <= study.confirmation.finalists:
+        return by_score
+    fitted = _fitted(study, trials)
+    by_fit = sorted(by_score, key=lambda trial: -fitted.get(trial.number, -np.inf))
+    named = {trial.number: trial for trial in chain(*zip(by_score, by_fit, strict=True))}
+    return list(named.values())[: study.confirmation.finalists]
+
+
+def _is_reference(study: Study, trial: Trial, ranking: Ranking) -> bool:
+    alike = ranking.reference is not None and trial.params == ranking.reference.params
+    return alike and study.prior_at(trial.params) == study.reference
+
+
+def _fitted(study: Study, trials: list[Trial]) -> dict[int, float]:
+    """The regression's J, up to a constant, of the scored trials that lie in the space."""
+    cube = Cube(study)
+    scored = {
+        trial.number: (cube.params(trial.params), trial.estimate)
+        for trial in trials
+        if trial.estimate is not None and holds(cube.dimensions, trial.params)
+    }
+    if len(scored) < 2:
+        return {}
+    points, scores = zip(*scored.values(), strict=True)
+    design, rng = cube.terms(cube.places(points)), np.random.default_rng(study.seed)
+    with one_thread():
+        terms = posterior(design, tame(np.array(scores)), DRAWS, rng).mean(axis=1)
+    return dict(zip(scored, design @ terms, strict=True))

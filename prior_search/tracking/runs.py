@@ -1,0 +1,133 @@
+"""What an MLflow run holds: one for each trial, and one for the confirmation."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from dagzoo import Prior
+from dagzoo.config import field_paths
+from objectives import Result
+from prior_search.record.confirmation import Confirmation
+from prior_search.record.folder import StudyFolder
+from prior_search.record.results import SCORES, Trial
+from prior_search.settings.space import dimensions, value_at
+from prior_search.settings.study import Study
+from prior_search.settings.template import flow
+
+CURVE_POINTS = 50
+VIEW = "ranking"
+# MLflow has no status for a trial that was stopped early.
+STATUS = {"COMPLETE": "FINISHED", "PRUNED": "KILLED", "FAIL": "FAILED"}
+
+
+@dataclass
+class Run:
+    name: str
+    status: str
+    start: int  # milliseconds, as MLflow has them
+    end: int
+    tags: Mapping[str, str]  # empty ones are left out
+    metrics: Mapping[str, float | None]
+    files: list[Path]  # those that exist are its artifacts
+    params: Mapping[str, object] = field(default_factory=dict)
+    curves: list[tuple[str, int, float]] = field(default_factory=list)
+
+
+def start_of(trial: Trial) -> int:
+    return int(trial.started * 1000)
+
+
+def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
+    path, result = folder.trial_path(trial.number), trial.result
+    run = Run(
+        name=f"trial-{trial.number}" if trial.number else "trial-0 (reference)",
+        status=STATUS[trial.state],
+        start=start_of(trial),
+        end=int(trial.finished * 1000),
+        tags={
+            "trial": str(trial.number),
+            "state": trial.state,
+            "seeds": flow(study.training_seeds),
+            "study_seed": str(study.seed),
+            "budget_cells": str(study.training.cells),
+            "suite": result.suite if result else "",
+            "worst_family": result.worst_family if result else "",
+            "breaches": "; ".join(trial.breaches(study.objective)),
+            "reason": (trial.reason or "")[:5000],
+        }
+        | {f"version.{name}": version for name, version in trial.versions.items()},
+        metrics=dict(_trial_metrics(trial)),
+        files=[path / "prior.yaml", path / "traceback.txt"],
+        params=trial.params,
+    )
+    if (path / "prior.yaml").exists():
+        prior = folder.read_prior(trial.number)
+        run.params = {name: value_at(prior, name) for name in field_paths(Prior)} | trial.params
+    if (path / "steps.parquet").exists():
+        run.curves += _curves(pd.read_parquet(path / "steps.parquet"))
+    return run
+
+
+def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) -> Run:
+    """None of its metrics has a trial's name, so it is never sorted among the trials."""
+    metrics: dict[str, float | None] = {}
+    for candidate in confirmation.candidates:
+        name = f"trial-{candidate.number}" if candidate.number else "reference"
+        for role, result in [("validation", candidate.validation), ("test", candidate.test)]:
+            for score in (*SCORES, "log_loss") if result else ():
+                metrics[f"{role}/{name}/{score}"] = getattr(result, score)
+    for score in ("J", "log_loss", "relative_log_loss") if confirmation.comparison else ():
+        for end, x in getattr(confirmation.comparison, score):
+            metrics[f"difference/{score}" + f"_{end}" * (end != "value")] = x
+    chosen = confirmation.chosen
+    tags = {
+        "verdict": confirmation.verdict,
+        "winner": str(chosen.number) if chosen else "",
+        "trials": str(confirmation.trials),
+        "mlflow.note.content": confirmation.sentence,
+    }
+    files = [folder.best_prior, folder.path / "report.html"]
+    return Run("confirmation", "FINISHED", now, now, tags, metrics, files)
+
+
+def experiment_tags(study: Study) -> dict[str, str]:
+    """With a saved view of the runs table, which by default has no column for any metric."""
+    columns = [f"metrics.`{name}`" for name in (*SCORES, "log_loss")]
+    columns += [f"params.`{path}`" for path in dimensions(study.space)]
+    view = {"orderByKey": columns[0], "orderByAsc": False, "selectedColumns": columns}
+    return {
+        "mlflow.experimentKind": "custom_model_development",
+        f"mlflow.sharedViewState.{VIEW}": json.dumps(view),
+    }
+
+
+def _trial_metrics(trial: Trial) -> Iterator[tuple[str, float | None]]:
+    yield "trial", trial.number
+    yield "estimate", trial.estimate
+    yield "first_score", trial.first_score
+    yield from trial.scores.items()
+    if trial.seeds:
+        for name in ("clipped_share", "generate_seconds", "train_seconds", "score_seconds"):
+            yield f"training/{name}", trial.mean(name)
+    if trial.result:
+        yield from _result_metrics(trial.result)
+
+
+def _result_metrics(result: Result) -> Iterator[tuple[str, float | None]]:
+    yield "standard_error", result.standard_error
+    yield "log_loss", result.log_loss
+    for baseline, log_loss in result.baseline_log_loss.items():
+        yield f"{baseline}_log_loss", log_loss
+    for family, scores in result.families.items():
+        yield from ((f"{family}/{name}", x) for name, x in scores if isinstance(x, float))
+
+
+def _curves(steps: pd.DataFrame) -> Iterator[tuple[str, int, float]]:
+    """Means over seeds, against the percent of the budget spent: steps differ among priors."""
+    percent = -(-steps["share"].clip(upper=1) * CURVE_POINTS // 1) * 100 // CURVE_POINTS
+    means = steps.groupby(percent)[["loss", "gradient_norm"]].mean()
+    for name in means:
+        yield from ((f"training/{name}", int(step), x) for step, x in means[name].items())

@@ -1,0 +1,1 @@
+"""(φ, settings, seed) → scores, on Dask workers that touch no store."""

@@ -1,0 +1,140 @@
+"""A worker's one job, a pure function: (φ, settings, seed) → scores. It touches no store."""
+
+from __future__ import annotations
+
+import platform
+import re
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import objectives
+import sandwich
+from dagzoo import ConfigError, Prior, PriorError
+from dagzoo.threads import one_thread
+from prior_search.record.results import SeedRecord
+from sandwich.config import ModelConfig, Training
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from objectives import Episode
+
+LIBRARIES = ("prior-search", "numba", "numpy", "optuna", "scikit-learn", "torch")
+# torch's words on a GPU and on the CPU, where it raises a plain RuntimeError.
+OUT_OF_MEMORY = re.compile("CUDA out of memory|DefaultCPUAllocator")
+
+# Thread counts and torch's random state belong to the process, and a cluster's worker may have
+# several threads.
+_ALONE = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    prior: Prior
+    model: ModelConfig
+    training: Training
+    seed: int
+    keep: bool = False  # return the weights
+    weights: bytes | None = None  # score these, and do not train
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: SeedRecord
+    scores: pd.DataFrame  # a row for each episode, at half the budget and at the whole
+    steps: pd.DataFrame  # a row for each training step
+    versions: dict[str, str]
+    weights: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    traceback: str | None = None  # of an error that nothing foresaw
+    of_settings: bool = False  # the fault is the study's or the machine's, and not φ's
+    of_prior: bool = False  # the same φ and seed would fail so on any machine
+
+
+class Stopped(Exception):
+    """The job's pulse ended it."""
+
+
+def run_job(
+    episodes: Sequence[Episode], job: Job, pulse: Callable[[], None] = lambda: None
+) -> Outcome | Failure:
+    """Train one model on fresh tasks from φ and score it on the episodes.
+
+    `pulse` is called at the start, and after each training step and each batch that is scored.
+    """
+    try:
+        # Sums come out differently on different numbers of threads. The model sets its own.
+        with _ALONE, one_thread():
+            pulse()
+            return _train_and_score(episodes, job, pulse)
+    except (PriorError, sandwich.Diverged, objectives.PredictionError) as error:
+        return Failure(str(error), of_prior=True)
+    except Stopped as error:
+        return Failure(str(error))
+    except (ConfigError, ImportError) as error:
+        return Failure(str(error), of_settings=True)
+    except Exception as error:
+        if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
+            return Failure(f"It ran out of memory. {str(error).partition(chr(10))[0]}".strip())
+        return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+def _train_and_score(episodes: Sequence[Episode], job: Job, pulse: Callable[[], None]) -> Outcome:
+    if job.weights is not None:
+        from prior_search.workers.weights import unpack
+
+        scores, seconds = _score(unpack(job.weights, job.model, job.training), episodes, job, pulse)
+        untrained = {"clipped_share": 0, "generate_seconds": 0, "train_seconds": 0}
+        record = SeedRecord(seed=job.seed, score_seconds=seconds, **untrained)
+        return Outcome(record, scores, pd.DataFrame(), _versions())
+    trained = sandwich.train(
+        job.prior, job.model, job.training, job.seed, on_step=lambda _: pulse()
+    )
+    scores, seconds = _score((trained.halfway, trained.model), episodes, job, pulse)
+    record = SeedRecord(
+        seed=job.seed,
+        clipped_share=trained.clipped_share,
+        generate_seconds=trained.generate_seconds,
+        train_seconds=trained.train_seconds,
+        score_seconds=seconds,
+    )
+    outcome = Outcome(
+        record, scores, pd.DataFrame(trained.steps).assign(seed=job.seed), _versions()
+    )
+    if job.keep:
+        from prior_search.workers.weights import pack
+
+        return replace(outcome, weights=pack(trained))
+    return outcome
+
+
+def _score(
+    models: Sequence[nn.Module], episodes: Sequence[Episode], job: Job, pulse: Callable[[], None]
+) -> tuple[pd.DataFrame, float]:
+    """The scores at half the budget and at the whole, and the seconds that they took."""
+    from torch import nn
+
+    started, scores = time.perf_counter(), []
+    for model, budget in zip(models, (0.5, 1.0), strict=True):
+        watched = nn.Sequential(model)  # a scripted model takes no hook of its own
+        watched.register_forward_hook(lambda *_: pulse())
+        predictor = partial(sandwich.predict, watched)
+        scores.append(objectives.score(predictor, episodes, seed=job.seed, budget=budget))
+    return pd.concat(scores, ignore_index=True), time.perf_counter() - started
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

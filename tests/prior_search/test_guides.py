@@ -1,0 +1,86 @@
+"""The guides' blocks, run as they are printed, but with the smoke study in place of quick."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+import sandwich
+from dagzoo import Prior
+from prior_search import show_study
+
+GUIDES = Path(__file__).parents[2] / "docs" / "guides"
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+
+def follow(guide, home, browse=None):
+    """What the guide's blocks print. `browse` is given the address that `ui` serves."""
+    text = (GUIDES / guide).read_text("utf-8").replace("quick", "smoke")
+    options = {"cwd": home, "env": os.environ | {"PATH": PATH, "BROWSER": "true"}, "text": True}
+    printed = ""
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
+        if language == "yaml":
+            (home / re.search(r"Save this as `(.*?)`", text)[1]).write_text(code, "utf-8")
+        elif code.startswith("prior-search ui"):
+            with subprocess.Popen(shlex.split(code), stdout=subprocess.PIPE, **options) as ui:
+                try:
+                    browse(ui.stdout.readline().split()[-1])
+                finally:
+                    ui.terminate()
+        else:
+            program = {"sh": ["sh", "-e"], "python": [sys.executable]}[language]
+            done = subprocess.run([*program, "-c", code], capture_output=True, **options)
+            assert done.returncode == 0, done.stderr
+            assert "Warning" not in done.stderr
+            printed += done.stdout
+    return printed
+
+
+def test_from_a_study_to_predictions(tmp_path, browser):
+    folder = tmp_path / "runs/first"
+
+    def pick(address):
+        page = browser.new_page(viewport={"width": 1600, "height": 900})
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        trials = page.get_by_role("link", name=re.compile(r"^trial-\d"))
+        trials.nth(2).wait_for()
+        downward = sorted(trials.all(), key=lambda link: link.bounding_box()["y"])
+        ranked = [trial.number for trial in show_study(folder).ranked]
+        assert [int(link.inner_text()[len("trial-")]) for link in downward] == ranked
+        page.get_by_role("link", name="trial-2").click()
+        page.get_by_text("numeric/perf").first.wait_for()
+        page.close()
+
+    printed = follow("first-study.md", tmp_path, pick)
+    assert "The scores are identical." in printed
+    _, recipe = sandwich.load_checkpoint(tmp_path / "model.safetensors")
+    assert recipe.prior == Prior.from_yaml(folder / "trials/0002/prior.yaml")
+    assert recipe.training.cells == 200_000
+    # Guessing the class shares gives 0.66.
+    assert float(printed.split("log loss ")[-1]) < 0.3
+
+
+def test_a_prior_for_your_own_tables(tmp_path):
+    printed = follow("own-tables.md", tmp_path)
+    ranking = show_study(tmp_path / "runs/mine")
+    assert "Not confirmed under these weights" in printed
+    assert ranking.objective.weights == {"own": 7, "missing": 2}
+    assert "own" in ranking.best.result.families
+    assert len(ranking.trials[1].params) == 4
+    exported = Prior.from_yaml(tmp_path / "prior.yaml")
+    assert exported == Prior.from_yaml(tmp_path / "runs/mine/best_prior.yaml")
+
+
+def test_a_prior_in_your_own_training(tmp_path):
+    printed = follow("own-training.md", tmp_path)
+    first, last = re.search(r"loss (\S+) at first, (\S+) at last", printed).groups()
+    assert float(last) < float(first)
+    assert "500 tasks; the first has 96 and 32 rows" in printed
+    with h5py.File(tmp_path / "tasks.h5") as dump:
+        assert np.isfinite(dump["X"]).all()
