@@ -1,4 +1,4 @@
-"""Writing so that a kill or a full disk never leaves half a file under its final name."""
+"""Paths as users type them, and writing so that a kill never leaves half a file."""
 
 import os
 import shutil
@@ -20,3 +20,8 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         draft.unlink(missing_ok=True)
+
+
+def typed_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. Path.expanduser would raise on a file named like ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -46,7 +46,7 @@ class Numbers(Block):
     @field_validator("*", mode="before")
     @classmethod
     def _not_a_switch(cls, value: object) -> object:
-        if isinstance(value, bool):
+        if any(isinstance(x, bool) for x in (value if isinstance(value, list) else [value])):
             raise ValueError("give a number, not true or false")
         return value
 
@@ -97,7 +97,7 @@ class Layout(Numbers):
 
 @dataclass(frozen=True)
 class Logit:
-    """How far a tilt favours a family."""
+    """How far a tilt favours a family; 0 where none is given."""
 
     value: float
 
@@ -130,7 +130,7 @@ class Families(Weights):
 
 
 BASE_LOGITS = {
-    name: next(mark.value for mark in field.metadata if isinstance(mark, Logit))
+    name: sum(mark.value for mark in field.metadata if isinstance(mark, Logit))
     for name, field in Families.model_fields.items()
 }
 

@@ -1,10 +1,11 @@
 """A supervised tabular task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,3 +22,12 @@ class Task:
     y_test: NDArray[Any]  # (test rows,)
     feature_types: tuple[str, ...]  # "num" or "cat" for each column
     metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def padded(arrays: Sequence[NDArray[Any]], fill: float, dtype: DTypeLike) -> NDArray[Any]:
+    """Several tasks' arrays as one, each filled out at the end of every axis."""
+    shape = map(max, zip(*(array.shape for array in arrays), strict=True))
+    stacked = np.full((len(arrays), *shape), fill, dtype)
+    for place, array in zip(stacked, arrays, strict=True):
+        place[tuple(map(slice, array.shape))] = array
+    return stacked

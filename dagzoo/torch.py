@@ -13,7 +13,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 from dagzoo.config import ConfigError
 from dagzoo.prior import Prior
 from dagzoo.sampling import sample_task, sample_tasks
-from dagzoo.task import Task
+from dagzoo.task import Task, padded
 
 IGNORED = -100  # the label that torch's cross-entropy skips
 ENDLESS = 2**32  # steps in an epoch of a stream without `steps`
@@ -34,12 +34,8 @@ class Batch(TypedDict):
 
 
 def _stack(arrays: Sequence[NDArray[Any]]) -> Tensor:
-    shape = np.max([array.shape for array in arrays], axis=0)
-    padding = IGNORED if arrays[0].dtype.kind == "i" else 0
-    stacked = np.full((len(arrays), *shape), padding, arrays[0].dtype)
-    for padded, array in zip(stacked, arrays, strict=True):
-        padded[tuple(map(slice, array.shape))] = array
-    return torch.from_numpy(stacked)
+    dtype = arrays[0].dtype
+    return torch.from_numpy(padded(arrays, IGNORED if dtype.kind == "i" else 0, dtype))
 
 
 def collate(tasks: Sequence[Task]) -> Batch:

@@ -24,6 +24,7 @@ ALSO_MISSING = {"none", "missing", "-", "--", "–", "—", "."}
 KEYWORDS = {"true", "false", "yes", "no"}
 
 _BARE = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
+_NO_DIGIT = re.compile(r"\D")
 _UNIT = r"[^\W\d]{1,8}(?:(?<=m)[23])?"
 _NUMBER = {
     mark: re.compile(
@@ -99,7 +100,7 @@ def number(cell: Cell, mark: str) -> tuple[float, str] | None:
     if sign not in ("", "+", "-", "()"):
         return None
     value = float(
-        f"{re.sub(r'[^0-9]', '', found['whole'])}.{found['part'] or 0}{found['power'] or ''}"
+        f"{re.sub(_NO_DIGIT, '', found['whole'])}.{found['part'] or 0}{found['power'] or ''}"
     )
     if found["unit"] == "%":  # as spreadsheets keep it
         value /= 100

@@ -58,13 +58,16 @@ class Column:
         if not labels or (words and all(number(word, ".") for word in words)):
             marks |= ALSO_MISSING - ({"-"} if "+" in words else set())
         marked = {found[0] for mark in source.missing if (found := number(mark, "."))}
+
+        def is_missing(value: Cell) -> bool:
+            if isinstance(value, str) and value.casefold() in marks:
+                return True
+            # The mark -999 also stands for -999.0.
+            readings = (number(value, mark) for mark in source.decimal or ".,")
+            return bool(marked) and next(filter(None, readings), [None])[0] in marked
+
         distinct: dict[Cell, int] = {}
-        recode = [
-            -1
-            if (value.casefold() in marks if isinstance(value, str) else value in marked)
-            else distinct.setdefault(value, len(distinct))
-            for value in values
-        ]
+        recode = [-1 if is_missing(v) else distinct.setdefault(v, len(distinct)) for v in values]
         self.values = list(distinct)
         self.codes: Indices = np.array([*recode, -1])[codes]
         self.counts = np.bincount(self.codes[self.codes >= 0], minlength=len(distinct))
@@ -193,7 +196,9 @@ class Column:
         """Codes in sorted order, so that they do not depend on the order of rows or on spelling."""
         numbers = self.readings[self.mark or min(self.readings, key=".,".index)]
         keys: Sequence[tuple[float, str, str]] = [(0, fold(v), spelt(v)) for v in self.values]
-        if not np.isnan(numbers).any() and np.abs(numbers).max(initial=0) < 2**53:
+        fractions = numbers[np.round(numbers) != numbers]
+        are_codes = len(np.unique(fractions)) < len(fractions)  # such as 1.1 and 1.10
+        if not np.isnan(numbers).any() and np.abs(numbers).max(initial=0) < 2**53 and not are_codes:
             keys = [(value, "", f"{value:.15g}") for value in numbers]  # 1 and 1.0 are one
         place = {key: at for at, key in enumerate(sorted(set(keys)))}
         return np.array([place[key] for key in keys], float), [key[2] for key in place]

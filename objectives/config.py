@@ -1,5 +1,6 @@
 """What a study says about its suite of episodes and about J."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from dagzoo.config import Block, ConfigError, nearest, validate
+from dagzoo.files import typed_path
 from objectives.regimes import REGIMES
 from objectives.stresses import STRESSES
 from objectives.table import Role, TableError
@@ -68,7 +70,11 @@ class TableSource(Block):
     def _is_a_date_format(cls, pattern: str | None) -> str | None:
         if pattern is not None:
             sample = datetime(2024, 1, 31, tzinfo=UTC)
-            if datetime.strptime(sample.strftime(pattern), pattern).year != sample.year:
+            try:
+                year = datetime.strptime(sample.strftime(pattern), pattern).year
+            except re.error:
+                raise ValueError("it has a field twice; minutes are %M, and months %m") from None
+            if year != sample.year:
                 raise ValueError("not a format with a year, such as %d/%m/%Y")
         return pattern
 
@@ -91,7 +97,7 @@ class TableSource(Block):
             return validate(cls, {"openml": int(number), "target": target or None}, text)
         # Both a path and a column's name may hold a colon, so prefer a cut that names a file.
         cuts = [at for at, letter in enumerate(text) if letter == ":"]
-        cut = max(cuts, key=lambda at: (Path(text[:at]).expanduser().exists(), at), default=0)
+        cut = max(cuts, key=lambda at: (typed_path(text[:at]).exists(), at), default=0)
         if not text[:cut] or not text[cut + 1 :].strip():
             raise TableError(f"{text!r} is not FILE:TARGET. An example: patients.csv:diagnosis")
         return cls(path=text[:cut], target=text[cut + 1 :])
@@ -153,7 +159,7 @@ class SuiteConfig(Block):
     def resolved(self, base: Path) -> Self:
         """The same suite with its tables' paths made absolute, starting from `base`."""
         tables = tuple(
-            table.model_copy(update={"path": str((base / Path(table.path).expanduser()).resolve())})
+            table.model_copy(update={"path": str((base / typed_path(table.path)).resolve())})
             if table.path
             else table
             for table in self.tables

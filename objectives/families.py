@@ -12,7 +12,7 @@ from objectives.regimes import REGIMES
 from objectives.shipped import shipped_tables
 from objectives.stresses import STRESSES
 from objectives.synthetic import PROBLEMS, synthetic_table
-from objectives.table import Role, Table
+from objectives.table import Role, Table, TableError
 
 
 def family_episodes(
@@ -30,6 +30,8 @@ def family_episodes(
     tables = list(filter(fits, shipped)) if family in REGIMES else [*own, *shipped]
     if family == "large_context":
         tables = [table for table in tables if len(table.y) >= 3 * rows.context] or tables
+    if not tables:
+        raise TableError(f"No {role} table fits the family {family!r}.")
     tables = [tables[at] for at in rng.permutation(len(tables))]
     # Test tables keep their real labels, and users want a prior for the target that they named.
     share = config.derived if role == "validation" else 0

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from dagzoo.config import nearest
+from dagzoo.files import typed_path
 from objectives.baselines import cache_folder
 from objectives.cells import fold, spelt
 from objectives.config import TableSource
@@ -49,7 +50,7 @@ def read_source(source: TableSource, frames: Mapping[str, Any]) -> Iterator[Shee
         yield _typed(source.frame, f"DataFrame {source.frame!r}", frame)
     else:
         try:
-            for path in _files(Path(source.path or "").expanduser()):
+            for path in _files(typed_path(source.path or "")):
                 if path.stat().st_size > MAX_BYTES:
                     raise _too_large(path, f"{MAX_BYTES // 10**6} MB")
                 yield READERS[path.suffix.lower()](path, source)

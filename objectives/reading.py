@@ -14,7 +14,7 @@ from objectives.config import TableSource
 from objectives.episodes import draw, stream
 from objectives.files import Sheet
 from objectives.repeats import copies
-from objectives.table import Indices, Table, TableError, digest
+from objectives.table import Cells, Floats, Indices, Table, TableError, digest
 
 MIN_ROWS = 60
 MIN_CLASS_ROWS = 4  # one for each side of a split, in validation and in test
@@ -72,7 +72,7 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table
             notes.append(f"{names[at]!r} gives the target away; if it is a copy, type it as drop")
 
     # In an order of their own, so that moving or renaming a column changes no episode.
-    kept = [(f.values.astype(np.float32), f.kind) for f in features.values() if f.kind in KINDS]
+    kept = [(_narrowed(f.values), f.kind) for f in features.values() if f.kind in KINDS]
     kept.sort(key=lambda feature: digest(feature[0], str(feature[1] == "cat")))
     if not kept:
         left = "".join(f"; {line}" for line in _account(names, features))
@@ -93,6 +93,16 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int) -> tuple[Table
         repeated = len(groups) - groups.max() - 1
         notes.append(f"{repeated:,} row(s) repeat another; no split parts them")
     return table, notes
+
+
+def _narrowed(values: Floats) -> Cells:
+    """As float32. Values that it would merge, such as a day's timestamps, are moved towards 0."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if 2 * len(np.unique(distinct.astype(np.float32))) < len(distinct):
+        # By a round amount, so that a copy of some of the rows is still found.
+        fraction, exponent = np.frexp(np.median(distinct))
+        values = values - np.ldexp(np.round(fraction * 4096), exponent - 12)
+    return values.astype(np.float32)
 
 
 @contextmanager

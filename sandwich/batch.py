@@ -8,7 +8,7 @@ import torch
 from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 
-from dagzoo import Task
+from dagzoo.task import Task, padded
 
 PADDING = -1
 
@@ -44,8 +44,4 @@ def targets(tasks: Sequence[Task]) -> Tensor:
 
 
 def _pad(arrays: Sequence[NDArray[np.generic]], fill: float, dtype: DTypeLike) -> Tensor:
-    shape = map(max, zip(*(array.shape for array in arrays), strict=True))
-    padded = np.full((len(arrays), *shape), fill, dtype)
-    for place, array in zip(padded, arrays, strict=True):
-        place[tuple(map(slice, array.shape))] = array
-    return torch.from_numpy(padded)
+    return torch.from_numpy(padded(arrays, fill, dtype))

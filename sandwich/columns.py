@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from sandwich.cells import CATEGORY_CODES
 
 _FAR = 1e12  # spreads from the centre; its square still fits float32
-_MISSING_MARKS = ("", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "nat", "null", "none")
+_MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "nan", "nat", "null", "none", "missing"}
+_MISSING_MARKS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
+# As in $1,200.50, 52,31 or 45%: taken for an identifier, such a column would be lost unseen.
+_DRESSED_NUMBER = r"[-+(]?[$€£¥₹]? ?-?\d+([., ']\d{3})*([.,]\d+)? ?[$€£%)]?"
 _TRUTHS = {"False": "0", "True": "1"}
 # The kinds to try, by what pandas infers that a column holds. Anything else may be text.
 _KINDS = {
@@ -72,6 +75,12 @@ def learn_encoding(column: pd.Series) -> Categories | Numbers | None:
         values, unread = _as_numbers(column, kind)
         if not unread.size:
             return _learn_numbers(values, kind)
+        dressed = _as_labels(unread).unique().str.fullmatch(_DRESSED_NUMBER)
+        if kind == "number" and dressed.all() and len(dressed) > _MOST_NUMBERED_LABELS:
+            raise ValueError(
+                f"Column {column.name!r} holds numbers as text, such as {unread.iloc[0]!r}. "
+                "Convert them or, if they are labels, give the column the dtype 'category'."
+            )
         distinct = len(np.unique(values))
         if distinct > _MOST_NUMBERED_LABELS and distinct > 4 * _as_labels(unread).nunique():
             raise ValueError(

@@ -53,7 +53,7 @@ class _Generator(Dataset[list[Lesson] | PriorError]):
     def plan(self, start: Position) -> Iterator[_Pool]:
         """Pools until the budget is spent; shapes are known without generating."""
         batch_tasks, budget = self.training.batch_tasks, self.training.cells
-        staged = self.prior.curriculum != Prior().curriculum
+        staged = bool(self.prior.curriculum.model_dump(exclude={"ramp"}, exclude_defaults=True))
         most = min(POOL_CELLS, budget / CURRICULUM_STAGES) if staged else POOL_CELLS
         while start.cells < budget:
             sizes: list[int] = []

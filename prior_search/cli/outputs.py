@@ -5,11 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dagzoo.config import ConfigError
+from dagzoo.files import typed_path
 
 
 def writable(path: Path, replaceable: Callable[[Path], object], kind: str) -> Path:
     """`path` with links followed and its folder made, unless it holds another kind of file."""
-    path = path.expanduser()
+    path = typed_path(path)
     if path.exists() and not path.is_file():
         raise ConfigError(f"{path} is not a file. Give -o a file's name.")
     if path.exists() and path.stat().st_size and not _accepts(replaceable, path):

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import dagzoo
+from dagzoo.files import typed_path
 from prior_search import api
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
@@ -106,7 +107,7 @@ def generate(
     json: options.Json = False,
 ) -> None:
     """Write tasks to a Parquet folder, or to a file that ends in .h5."""
-    chosen, path = load_prior(prior, parse_settings(values or ())), out.expanduser()
+    chosen, path = load_prior(prior, parse_settings(values or ())), typed_path(out)
     with (
         options.resumable("No tasks were written."),
         share_shown(plain_console(stderr=True)) as show,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import objectives
 from dagzoo import Prior
 from dagzoo.config import Block, ConfigError, brief
-from dagzoo.files import replacing
+from dagzoo.files import replacing, typed_path
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.files import read_json, write_text
 from prior_search.record.models import ModelStore
@@ -49,7 +49,7 @@ class StudyFolder:
     """The files of one study, wherever they have been moved or copied."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = typed_path(path)
         self.fingerprint = self.path / "prior-search.json"
         self.best_prior = self.path / "best_prior.yaml"
         self.baselines = self.path / "baselines.parquet"

@@ -9,6 +9,7 @@ from typing import Any
 import studies
 from dagzoo import Prior
 from dagzoo.config import MAX_DEPTH, ConfigError, brief, nearest, parse_yaml, read_yaml, validate
+from dagzoo.files import typed_path
 from objectives.config import TableSource
 from prior_search.settings.space import (
     ENDS,
@@ -46,7 +47,7 @@ def _find_prior(name: str | os.PathLike[str]) -> Prior:
         return Prior()
     if name == "tuned":
         return Prior.from_yaml(TUNED)
-    path = Path(name).expanduser()
+    path = typed_path(name)
     if not os.path.lexists(path):
         raise ConfigError(
             f"There is no prior {str(name)!r}: give `reference`, `tuned` or a YAML file's path."
@@ -69,7 +70,7 @@ def load_study(
     if isinstance(suite, dict) and isinstance(suite.get("tables"), list):
         for table in suite["tables"]:
             if isinstance(table, dict) and isinstance(table.get("path"), str) and table["path"]:
-                table["path"] = str(path.parent / Path(table["path"]).expanduser())
+                table["path"] = str(path.parent / typed_path(table["path"]))
     data = override(data, overrides or {})
     starts = data.pop("starts", None) or []
     if tables and isinstance(suite := data.setdefault("suite", {}), dict):
@@ -91,7 +92,7 @@ def _read_starts(study: Study, starts: object, base: Path) -> tuple[Point, ...]:
             raise ConfigError(f"{source} is the reference, which is always trial 0. Leave it out.")
         if isinstance(entry, str | os.PathLike):
             source += f" ({entry})"
-            entry = load_prior(entry if entry == "tuned" else base / Path(entry).expanduser())
+            entry = load_prior(entry if entry == "tuned" else base / typed_path(entry))
         if isinstance(entry, Prior):
             # A found prior carries the table sizes of its own study, and this one has others.
             entry = {
@@ -111,7 +112,7 @@ def _read_starts(study: Study, starts: object, base: Path) -> tuple[Point, ...]:
 def _find(name: str | os.PathLike[str]) -> Path:
     if isinstance(name, str) and name in SHIPPED:
         return SHIPPED[name]
-    path = Path(name).expanduser()
+    path = typed_path(name)
     if not path.exists():
         raise ConfigError(f"There is no study file {str(name)!r}. {_shipped_hint(name)}")
     return path / STUDY_FILE if path.is_dir() else path

@@ -46,6 +46,7 @@ BOMB = "a0: &a0 [1, 1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" f
         ("layout: {edge_bias: 9}", "layout.edge_bias = 9: Input should be less than or equal to 8"),
         ("layout: {edge_bias: .nan}", "layout.edge_bias = nan"),
         ("task: {label_noise: yes}", "task.label_noise = True"),
+        ("layout: {nodes: [yes, 4]}", "not true or false"),
         ("task: {train_rows: [1,000]}", "task.train_rows.0 = 1"),
         ("observation: {missingness: {mcar: 0}}", "at least one weight"),
         (

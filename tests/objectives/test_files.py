@@ -85,6 +85,35 @@ def test_a_saved_form_gives_the_same_episodes(build, patients, form):
     assert build(SAVED[form](patients)).hash == build(patients).hash
 
 
+@pytest.mark.parametrize("form", [{}, {"float_format": "%.3f"}, {"sep": ";", "decimal": ","}])
+def test_a_missing_mark_is_a_number_however_it_is_spelt(build, patients, form):
+    marked = text(patients.fillna({"income": -999}), **form)
+    assert build(marked, missing=[-999]).hash == build(patients).hash
+
+
+def test_digits_of_another_script_are_numbers(build, patients):
+    arabic = str.maketrans("0123456789", "٠١٢٣٤٥٦٧٨٩")
+    saved = text(written(patients, "age", lambda age: str(age).translate(arabic)))
+    assert build(saved).hash == build(patients).hash
+
+
+def test_labels_that_are_equal_only_as_decimals_stay_apart(build, patients):
+    sections = written(patients, "outcome", {"mild": "1.1", "None": "1.10", "severe": "1.2"})
+    assert "has 3 classes" in build(text(sections)).describe()
+
+
+def test_timestamps_seconds_apart_stay_apart(build, patients):
+    stamps = pd.date_range("2024-05-01", periods=len(patients), freq="5s")
+    task = build(patients[["outcome"]].assign(at=stamps)).validation[0].task
+    assert len(set(task.x_train[:, 0])) == len(task.x_train)
+
+
+def test_typing_slips_in_a_tables_settings_are_named():
+    assert TableSource.parse("~draft.csv:y").path == "~draft.csv"
+    with pytest.raises(ValueError, match="minutes are %M"):
+        TableSource(path="a.csv", target="y", date_format="%d/%m/%Y %H:%m")
+
+
 def test_decimal_commas_in_every_column_do_not_pass_for_separators(build, patients):
     frame = patients[["ratio", "outcome"]].assign(other=patients.age + 0.5)
     assert build(text(frame, sep=";", decimal=",")).hash == build(frame).hash

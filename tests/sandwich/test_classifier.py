@@ -100,6 +100,12 @@ def test_a_column_that_says_nothing_in_training_is_ignored(noisy, useless):
     np.testing.assert_array_equal(found, probabilities(noisy, noisy))
 
 
+@pytest.mark.parametrize("form", ["${:,}.50", "{},31", "{}%"])
+def test_numbers_as_dressed_text_are_refused_and_not_dropped(noisy, form):
+    with pytest.raises(ValueError, match="'c' holds numbers as text"):
+        SandwichClassifier().fit(noisy.assign(c=[form.format(n * 97) for n in range(60)]), Y)
+
+
 def test_an_unseen_category_is_taken_for_no_seen_one():
     seen, unseen = np.split(probabilities(WORDS.to_frame(), [["no"], ["yes"], ["?"]])[:, 1], [2])
     assert seen[0] + 0.1 < unseen[0] < seen[1] - 0.1
