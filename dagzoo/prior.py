@@ -1,6 +1,7 @@
 """φ: the six blocks of the prior. Every default is the specification's."""
 
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -23,7 +24,7 @@ class PriorError(ConfigError):
 
 
 def _as_pair(value: object) -> object:
-    return (value, value) if isinstance(value, int | float | str) else value
+    return (value, value) if isinstance(value, Real | str) else value
 
 
 def _ordered(pair: tuple[Number, Number]) -> tuple[Number, Number]:

@@ -13,8 +13,7 @@ from objectives import TableSource
 from prior_search.record.confirmation import Contest
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, Trial
-from prior_search.settings.loading import SHIPPED, load_prior, load_study
-from sandwich.config import require_classes
+from prior_search.settings.loading import SHIPPED, load_prior, load_study, size_prior
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,12 +46,11 @@ def run_study(
         quiet: Print no progress.
     """
     _check_workers(workers)
-    sources, frames = _read_tables(tables, frames)
+    sources, frames = _read_tables(tables, frames, study)
     total = {} if trials is None else {"trials": trials}
     settings = load_study(study, {**(overrides or {}), **total}, sources)
     if out is None:
-        resumed = study not in SHIPPED and StudyFolder(study).exists
-        out = study if resumed else Path("runs", settings.name)
+        out = study if _is_folder(study) else Path("runs", settings.name)
     folder = StudyFolder(out)
     folder.check(settings)
 
@@ -123,7 +121,7 @@ def compare_priors(
     if isinstance(priors, str | os.PathLike | Prior) or len(priors) < 2:
         raise ConfigError("Give two or more priors to compare, as in: compare reference tuned")
     _check_workers(workers)
-    sources, frames = _read_tables(tables, frames)
+    sources, frames = _read_tables(tables, frames, study)
     count = {} if seeds is None else {"confirmation.seeds": seeds}
     settings = load_study(study, {**(overrides or {}), **count}, sources).scaled(budget_scale)
     named: dict[str, Prior] = {}
@@ -132,15 +130,19 @@ def compare_priors(
             name, prior = f"prior {place}", given
         else:
             name, prior = os.fspath(given), load_prior(given)
-        sized = require_classes(settings.sizes.fill(prior, name), name)
+        sized = size_prior(prior, settings, overrides or {}, name)
         named[f"{name} ({place})" if name in named else name] = sized
 
     from prior_search.judging import compare
     from prior_search.record.frames import read_frames
 
-    if study not in SHIPPED:
+    if _is_folder(study):
         frames = read_frames(StudyFolder(study), settings) | frames
     return compare(settings, named, frames, workers, scheduler, quiet)
+
+
+def _is_folder(study: str | os.PathLike[str]) -> bool:
+    return study not in SHIPPED and StudyFolder(study).exists
 
 
 def _check_workers(workers: int | None) -> None:
@@ -149,10 +151,14 @@ def _check_workers(workers: int | None) -> None:
 
 
 def _read_tables(
-    tables: Sequence[str | tuple[pd.DataFrame, str]], frames: Mapping[str, pd.DataFrame] | None
+    tables: Sequence[str | tuple[pd.DataFrame, str]],
+    frames: Mapping[str, pd.DataFrame] | None,
+    study: str | os.PathLike[str],
 ) -> tuple[list[TableSource], dict[str, pd.DataFrame]]:
     frames, sources = dict(frames or {}), []
-    for index, table in enumerate([tables] if isinstance(tables, str) else tables, 1):
+    # A folder's own DataFrames keep their numbers.
+    held = load_study(study).suite.tables if tables and _is_folder(study) else ()
+    for index, table in enumerate([tables] if isinstance(tables, str) else tables, len(held) + 1):
         if isinstance(table, str):
             sources.append(TableSource.parse(table))
         elif isinstance(table, tuple | list) and len(table) == 2 and hasattr(table[0], "columns"):

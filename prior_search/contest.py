@@ -62,9 +62,9 @@ class Referee:
             if isinstance(outcome, Outcome):
                 record = ModelRecord(training=outcome.record)
                 self._store.write(candidate, seed, record, outcome.scores, outcome.weights)
-            elif outcome.of_prior or (outcome.traceback and candidate is not candidates[0]):
+            elif outcome.of_prior:
                 self._store.write(candidate, seed, ModelRecord(reason=outcome.reason))
-            else:  # what is stored is final, so a hang or a lack of memory leaves the job open
+            else:  # what is stored is final, and this may be the machine's fault
                 raise _error(candidate, "trained", outcome)
         return Contest(
             suite=self._suite.hash,

@@ -22,7 +22,8 @@ from prior_search.record.files import write_text
 from prior_search.record.folder import StudyFolder
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Trial
-from prior_search.settings.study import MAX_TRIALS, Study
+from prior_search.settings.space import value_at
+from prior_search.settings.study import MAX_TRIALS, SIZE_PATHS, Study
 from prior_search.workers.cluster import Workers, start_workers
 
 
@@ -74,6 +75,11 @@ def compare(
     console = plain_console(stderr=True, quiet=quiet)
     suite = objectives.build_suite(study.confirmation_suite, frames)
     console.print(suite.describe())
+    sizes = {name: _sizes(prior) for name, prior in priors.items()}
+    if len(set(sizes.values())) > 1:
+        console.print("The priors' tables differ in size. --set sizes.KEY=VALUE makes them alike.")
+        for name, text in sizes.items():
+            console.print(f"  {name}: {text}")
     # On seeds that no confirmation has, or checking a lucky verdict would repeat its luck.
     entrants = [
         Entrant(name, at, prior, study.fresh_seeds(MAX_TRIALS + at))
@@ -95,3 +101,7 @@ def compare(
         if candidate.merit is None
     ]
     raise ConfigError("\n  ".join(["No two priors are left to compare.", *faults]))
+
+
+def _sizes(prior: Prior) -> str:
+    return ", ".join(f"{path.partition('.')[2]} {value_at(prior, path)}" for path in SIZE_PATHS)

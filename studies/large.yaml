@@ -29,6 +29,7 @@ space:
   observation.categorical_share.max: {low: 0.1, high: 1}
   observation.cardinality.max: {low: 3, high: 32, log: true}
   observation.missing_rate: {low: 0, high: 0.3}
+  observation.missing_share: {low: 0.1, high: 1}
   observation.missingness.mar: {low: 0, high: 2}
   observation.missingness.mnar: {low: 0, high: 2}
   observation.nuisance_share: {low: 0, high: 0.5}
@@ -45,6 +46,7 @@ space:
   shift.covariate: {low: 0, high: 0.8}
   shift.label: {low: 0, high: 0.8}
   shift.concept: {low: 0, high: 0.3}
+  shift.share: {low: 0.1, high: 1}
   curriculum.start_rows: {low: 0.25, high: 1}
   curriculum.start_features: {low: 0.25, high: 1}
   curriculum.start_nodes: {low: 0.1, high: 1}

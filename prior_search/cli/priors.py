@@ -11,8 +11,7 @@ from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
 from prior_search.cli.outputs import writable
 from prior_search.progress import plain_console, share_shown
-from prior_search.settings.loading import load_prior, load_study, parse_settings
-from sandwich.config import require_classes
+from prior_search.settings.loading import load_prior, load_study, parse_settings, size_prior
 
 app = typer.Typer()
 
@@ -40,8 +39,9 @@ def train(
     json: options.Json = False,
 ) -> None:
     """Train a model on a fixed prior, and write its checkpoint."""
-    chosen = load_study(study, parse_settings(settings or ())).scaled(budget_scale)
-    sized = require_classes(chosen.sizes.fill(load_prior(prior), prior), prior)
+    overrides = parse_settings(settings or ())
+    chosen = load_study(study, overrides).scaled(budget_scale)
+    sized = size_prior(load_prior(prior), chosen, overrides, prior)
     path = writable(
         out, lambda path: path.suffix == ".safetensors", "a checkpoint named *.safetensors"
     )

@@ -143,7 +143,7 @@ def print_next_commands(console: Console, ranking: Ranking) -> None:
     if folder in SHIPPED:  # the bare name would mean the shipped study
         folder = f"./{folder}"
     commands = {
-        "Open the report": str(ranking.folder / "report.html"),
+        "Open the report": str(StudyFolder(ranking.folder).report),
         "Browse the trials in MLflow": command("ui", folder),
     }
     if ranking.best:

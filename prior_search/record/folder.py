@@ -52,6 +52,7 @@ class StudyFolder:
         self.path = typed_path(path)
         self.fingerprint = self.path / "prior-search.json"
         self.best_prior = self.path / "best_prior.yaml"
+        self.report = self.path / "report.html"
         self.baselines = self.path / "baselines.parquet"
         self.confirmation = self.path / "confirmation.json"
         self.judgements = self.path / "confirmation" / "judged"

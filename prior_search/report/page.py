@@ -31,9 +31,8 @@ def write_report(folder: StudyFolder) -> Path:
     study, ranking = folder.read_study(), folder.read_ranking()
     pair, searched = read_pair(folder, ranking), dimensions(study.space)
     challenger = pair.number if pair else None
-    path = folder.path / "report.html"
     write_page(
-        path,
+        folder.report,
         "report/templates/page.html",
         Axis=Axis,
         number=number,
@@ -56,7 +55,7 @@ def write_report(folder: StudyFolder) -> Path:
         changes=_changes(study, folder.read_prior(challenger)) if challenger else {},
         commands=_commands(study, ranking),
     )
-    return path
+    return folder.report
 
 
 def _meaning(path: str) -> str:

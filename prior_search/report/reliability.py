@@ -8,7 +8,7 @@ import pandas as pd
 
 from objectives.stresses import STRESSES
 
-SHIFTS = ("covariate_shift", "label_shift")
+SHIFTS = [name for name in STRESSES if name.endswith("_shift")]
 LEAST_ROWS = 10  # for each model, or a bin's accuracy is mostly chance
 
 

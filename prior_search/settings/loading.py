@@ -17,12 +17,14 @@ from prior_search.settings.space import (
     Interval,
     Point,
     by_path,
+    field_of,
     flatten,
     place,
     value_at,
 )
 from prior_search.settings.starts import start_point
 from prior_search.settings.study import MAX_STARTS, SIZE_PATHS, Study
+from sandwich.config import require_classes
 
 SHIPPED = {path.stem: path for path in sorted(Path(studies.__file__).parent.glob("*.yaml"))}
 STUDY_FILE = "study.yaml"
@@ -37,8 +39,7 @@ def load_prior(
     given = dict(by_path(overrides or {}, f"{source}: "))
     changed = place(given, prior, source)
     # What is not named stays unset, so that a study can still give its sizes.
-    fields = (path.removesuffix(".min").removesuffix(".max") for path in given)
-    values = {field: value_at(changed, field) for field in fields}
+    values = {field: value_at(changed, field) for field in map(field_of, given)}
     return validate(Prior, override(prior.model_dump(exclude_unset=True), values), source)
 
 
@@ -55,6 +56,12 @@ def _find_prior(name: str | os.PathLike[str]) -> Prior:
     if path.is_file() and not path.stat().st_size:
         raise ConfigError(f"{name} is empty. For the default prior, give `reference`.")
     return Prior.from_yaml(path)
+
+
+def size_prior(prior: Prior, study: Study, overrides: Mapping[str, object], name: str) -> Prior:
+    """A prior to train on: the study gives the sizes that it lacks, and `overrides` any."""
+    asked = override({}, overrides).get("sizes") or ()
+    return require_classes(study.sizes.fill(prior, name, asked), name)
 
 
 def load_study(
@@ -95,11 +102,10 @@ def _read_starts(study: Study, starts: object, base: Path) -> tuple[Point, ...]:
             entry = load_prior(entry if entry == "tuned" else base / typed_path(entry))
         if isinstance(entry, Prior):
             # A found prior carries the table sizes of its own study, and this one has others.
-            entry = {
-                path: value
-                for path, value in flatten(entry.model_dump(mode="json", exclude_unset=True))
-                if path not in SIZE_PATHS or any(key.startswith(path) for key in study.space)
-            }
+            given = dict(flatten(entry.model_dump(mode="json", exclude_unset=True)))
+            sizes = {path for path in SIZE_PATHS if given.pop(path, None)}
+            searched = (path for path in study.space if field_of(path) in sizes)
+            entry = given | {path: value_at(entry, path) for path in searched}
         if not isinstance(entry, dict):
             raise ConfigError(
                 f"{source} = {brief(entry)}: give `tuned`, a prior's file, "

@@ -65,9 +65,15 @@ def paths() -> tuple[str, ...]:
     return tuple(found)
 
 
+def field_of(path: str) -> str:
+    """The path of the field itself, where `path` names an end of a pair."""
+    field, _, end = path.rpartition(".")
+    return field if end in ENDS else path
+
+
 def describe(path: str) -> str:
     """What the field at a path means."""
-    *blocks, name = (part for part in path.split(".") if part not in ENDS)
+    *blocks, name = field_of(path).split(".")
     block = functools.reduce(getattr, blocks, Prior())
     return type(block).model_fields[name].description or ""
 
@@ -76,10 +82,13 @@ def place(point: Mapping[str, Any], prior: Prior, source: str) -> Prior:
     """`prior` with a point's values in place of its own."""
     data = prior.model_dump(mode="json")
     for path, value in point.items():
-        value = list(value) if isinstance(value, tuple | list) else value  # an end may follow
-        *blocks, name = path.split(".")
+        *blocks, name = field_of(path).split(".")
         block: Any = functools.reduce(lambda inner, key: inner[key], blocks, data)
-        block[ENDS.index(name) if name in ENDS else name] = value
+        if path != field_of(path):
+            held = block[name]
+            pair = list(held) if isinstance(held, list | tuple) and len(held) == 2 else [held] * 2
+            pair[ENDS.index(path.rpartition(".")[2])], value = value, pair
+        block[name] = value
     try:
         return validate(Prior, data, source)
     except ConfigError as error:

@@ -1,6 +1,7 @@
 """A study: what is searched, how each trial is trained, and how it is scored."""
 
 import math
+from collections.abc import Container
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -29,11 +30,12 @@ class Sizes(Block):
     test_rows: Range[Rows] = Field((64, 64), description="Test rows of a task.")
     features: Range[Annotated[int, Field(ge=1)]] = Field((3, 24), description="Columns of a task.")
 
-    def fill(self, prior: Prior, source: str) -> Prior:
-        """`prior` with these sizes, except where it was given its own."""
+    def fill(self, prior: Prior, source: str, forced: Container[str] = ()) -> Prior:
+        """`prior` with these sizes, except where it was given its own and they are not forced."""
         data = prior.model_dump(exclude_unset=True)
         for block, name in (path.split(".") for path in SIZE_PATHS):
-            data.setdefault(block, {}).setdefault(name, getattr(self, name))
+            if name not in data.setdefault(block, {}) or name in forced:
+                data[block][name] = getattr(self, name)
         return validate(Prior, data, source)
 
 
@@ -149,8 +151,22 @@ class Study(Block):
             raise ConfigError(f"{source}: it must be a number above 0, and below 1e15.")
         budget = {"cells": math.ceil(self.training.cells * scale)}
         training = validate(Training, self.training.model_dump() | budget, source)
-        return self.model_copy(update={"training": training})
+        # Time ceilings were set for the study's own budget; scoring takes as long under a smaller.
+        rails, longer = self.objective.guardrails, max(scale, 1)
+        rails = rails.model_copy(update={"max_seconds": _times(rails.max_seconds, longer)})
+        minutes = _times(self.limits.model_minutes, longer)
+        return self.model_copy(
+            update={
+                "training": training,
+                "objective": self.objective.model_copy(update={"guardrails": rails}),
+                "limits": self.limits.model_copy(update={"model_minutes": minutes}),
+            }
+        )
 
     def prior_at(self, point: Point) -> Prior:
         """The φ that has a sampled point's values and the space's fixed ones."""
         return place(self.space | point, self.reference, "space")
+
+
+def _times(ceiling: float | None, factor: float) -> float | None:
+    return None if ceiling is None else ceiling * factor

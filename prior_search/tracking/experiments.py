@@ -23,7 +23,14 @@ from prior_search.settings.addresses import Address, first_line
 from prior_search.settings.study import Study
 from prior_search.settings.template import flow
 from prior_search.tracking.copies import shared_names
-from prior_search.tracking.runs import Run, confirmation_run, experiment_tags, start_of, trial_run
+from prior_search.tracking.runs import (
+    Run,
+    confirmation_run,
+    experiment_tags,
+    report_run,
+    start_of,
+    trial_run,
+)
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -69,7 +76,7 @@ class _Experiment(ABC):
     def conclude(self, confirmation: Confirmation | None) -> None:
         if self._experiment is None:
             return
-        said = confirmation.model_dump_json() if confirmation else ""
+        said = confirmation.model_dump_json() if confirmation else f"{len(self._logged)} trials"
         digest, current = hashlib.sha256(said.encode()).hexdigest()[:16], None
         for found in list(self._search("tags.confirmation != 'replaced'")):
             if found.data.tags["confirmation"] == digest:
@@ -80,9 +87,16 @@ class _Experiment(ABC):
         for found in list(self._search("tags.confirmation = 'replaced'")):
             if found.info.lifecycle_stage == "active":
                 self._client.delete_run(found.info.run_id)
-        if confirmation and (current is None or current.info.lifecycle_stage == "active"):
+        if (confirmation or self._folder.report.exists()) and (
+            current is None or current.info.lifecycle_stage == "active"
+        ):
             now = current.info.start_time if current else int(time.time() * 1000)
-            run = confirmation_run(confirmation, self._folder, now)
+            folder = self._folder
+            run = (
+                confirmation_run(confirmation, folder, now)
+                if confirmation
+                else report_run(folder, now)
+            )
             run.tags = {**run.tags, "confirmation": digest}
             self._log(run, current.info.run_id if current else None)
 

@@ -89,8 +89,13 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
         "trials": str(confirmation.trials),
         "mlflow.note.content": confirmation.sentence,
     }
-    files = [folder.best_prior, folder.path / "report.html"]
+    files = [folder.best_prior, folder.report]
     return Run("confirmation", "FINISHED", now, now, tags, metrics, files)
+
+
+def report_run(folder: StudyFolder, now: int) -> Run:
+    """Holds the report of a study that has no confirmation to hold it."""
+    return Run("report", "FINISHED", now, now, {}, {}, [folder.best_prior, folder.report])
 
 
 def experiment_tags(study: Study) -> dict[str, str]:

@@ -191,6 +191,22 @@ def test_a_model_that_ran_out_of_time_is_trained_again_and_the_winner_stays(run,
     assert run(copy, confirmation=more).confirmation.comparison.seeds == 4
 
 
+def test_an_unforeseen_error_rules_out_no_finalist(run, ranking, copy, monkeypatch):
+    finalists, train = ranking.confirmation.candidates[1:], sandwich.train
+
+    def faulty(prior, model, training, seed, **options):
+        if seed - 1 == finalists[0].seeds[-1]:
+            raise OSError("a fault of the machine")
+        return train(prior, model, training, seed, **options)
+
+    more = {"finalists": 2, "seeds": 4}
+    with monkeypatch.context() as patch:
+        patch.setattr(sandwich, "train", faulty)
+        with pytest.raises(ConfigError, match="a fault of the machine"):
+            run(copy, confirmation=more)
+    assert all(each.validation for each in run(copy, confirmation=more).confirmation.candidates)
+
+
 def test_dropping_finalists_afterwards_does_not_narrow_the_interval(run, ranking, copy):
     fewer = run(copy, confirmation={"finalists": 1, "seeds": 3}).confirmation
     assert fewer.comparison.challengers == 2
@@ -239,8 +255,8 @@ def test_a_finalist_that_breaches_a_guardrail_is_not_chosen(ranking):
 
 
 @pytest.fixture
-def compare(scheduler):
-    return lambda *priors: compare_priors(priors, "smoke", overrides=SETTINGS, scheduler=scheduler)
+def compare(ranking, scheduler):
+    return lambda *priors: compare_priors(priors, ranking.folder, scheduler=scheduler)
 
 
 def test_compare_gives_a_studys_verdict_wherever_the_reference_stands(ranking, compare):

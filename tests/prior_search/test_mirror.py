@@ -52,6 +52,15 @@ def test_the_confirmation_is_one_run_that_an_extension_replaces(copy, scheduler,
             assert kept.read_bytes() == (copy / name).read_bytes()
 
 
+def test_a_study_without_confirmation_logs_its_report_too(copy, mlflow_runs):
+    for _ in range(2):
+        run_study(copy, overrides={"confirmation.finalists": 0})
+        runs = mlflow_runs(copy)[0].search_runs(["1"])
+        (run,) = [run for run in runs if "trial" not in run.data.tags]
+        kept = copy / "artifacts" / run.info.run_id / "artifacts" / "report.html"
+        assert (run.info.run_name, kept.read_text()) == ("report", (copy / kept.name).read_text())
+
+
 def test_a_pruned_trial_has_no_j_and_a_deleted_store_comes_back(copy, original, mlflow_runs):
     folder, warned = StudyFolder(copy), []
     trials = dict(folder.read_trials())

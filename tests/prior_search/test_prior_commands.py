@@ -7,6 +7,7 @@ import pytest
 import dagzoo
 from dagzoo import ConfigError, Prior
 from prior_search import load_prior
+from prior_search.settings.loading import load_study, size_prior
 from prior_search.settings.study import Sizes
 
 SMALL = "task: {train_rows: 24, test_rows: 8}\nobservation: {features: [2, 4]}\n"
@@ -48,10 +49,18 @@ def test_overrides_change_a_prior_and_leave_its_other_sizes_to_the_study(prior):
     assert changed.observation.features == (Prior().observation.features[0], 19)
     assert (changed.task.classes, changed.task.train_rows) == ((3, 3), Sizes().train_rows)
     assert load_prior(prior, {"task.test_rows": 9}).task.train_rows == (24, 24)
+    one_end = {"task.train_rows": np.int64(9), "task.train_rows.max": 30}
+    assert load_prior(prior, one_end).task.train_rows == (9, 30)
     with pytest.raises(ConfigError, match=r"small\.yaml: test_rows = 9.*mean task\.test_rows"):
         load_prior(prior, {"test_rows": 9})
     with pytest.raises(ConfigError, match=r"task\.classes\.max = 'many'"):
         load_prior(prior, {"task.classes.max": "many"})
+
+
+def test_sizes_that_are_asked_for_win_over_the_files(prior):
+    asked = {"sizes.train_rows": 50}
+    sized = size_prior(load_prior(prior), load_study("smoke", asked), asked, "")
+    assert (sized.task.train_rows, sized.task.test_rows) == ((50, 50), (8, 8))
 
 
 def test_inspect_writes_a_page(cli, prior, tmp_path):

@@ -39,11 +39,13 @@ def test_four_studies_ship():
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_a_shipped_space_touches_all_six_blocks_and_holds_the_reference(name):
+def test_a_shipped_space_touches_all_six_blocks_and_its_ranges_hold_the_reference(name):
     study = load_study(name)
     searched = dimensions(study.space)
     assert {path.split(".")[0] for path in searched} == set(Prior.model_fields)
-    assert study.prior_at({path: value_at(Prior(), path) for path in searched}) == study.reference
+    point = {path: value_at(study.reference, path) for path in searched}
+    # `standard` alone fixes fields, at values that were chosen on the validation tables.
+    assert (study.prior_at(point) == study.reference) == (name != "standard")
     assert study.seeds >= 2
 
 
@@ -253,6 +255,14 @@ def test_the_schemas_list_every_path_with_its_bounds(cli):
     study, prior = (json.loads(cli("schema", kind).stdout) for kind in ("study", "prior"))
     assert list(study["properties"]["space"]["properties"]) == list(paths())
     assert prior["$defs"]["Layout"]["properties"]["edge_bias"]["maximum"] == 8
+    forms = study["$defs"]["Sizes"]["properties"]["test_rows"]["anyOf"]
+    assert [form["type"] for form in forms] == ["array", "integer"]
+
+
+def test_a_larger_budget_is_given_more_time():
+    ceilings = {"objective.guardrails.max_seconds": 6, "limits.model_minutes": 2}
+    study = load_study("smoke", ceilings).scaled(10)
+    assert (study.objective.guardrails.max_seconds, study.limits.model_minutes) == (60, 20)
 
 
 def test_a_wrong_study_is_refused_before_any_work_or_slow_import(tmp_path):
