@@ -19,8 +19,10 @@ SLICE_SECONDS = 0.5  # of the driver's time, before it looks at its workers agai
 RETRY_SECONDS = 30.0
 PATIENCE_SECONDS = 30.0  # for a server's answer
 
+# Without it, MLflow prints each run's address, with any password, to standard output.
+NO_ADDRESSES = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 # MLflow reads these from the environment alone, some of them as it is imported.
-ENVIRONMENT = {
+ENVIRONMENT = NO_ADDRESSES | {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_DISABLE_AGENT_HINT": "1",
@@ -47,6 +49,8 @@ class Mirror:
         self._followers = [_Follower(FolderExperiment(folder, study), warn)]
         if address := study.stores.address("mlflow"):
             self._followers.append(_Remote(ServerExperiment(folder, study, address, say), warn))
+            if address.secrets:  # for good, since the thread may outlast an interrupted study
+                os.environ.update(NO_ADDRESSES)
         if address := study.stores.address("optuna"):
             from prior_search.tracking.shared_study import SharedStudy
 

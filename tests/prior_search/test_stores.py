@@ -138,7 +138,7 @@ def held(postgres, tracking):
         runs = tracking.client.search_runs([experiment.experiment_id], order_by=["metrics.trial"])
         assert {run.info.status for run in runs} == {"FINISHED"}
         assert {trial.state.name for trial in trials} == {"COMPLETE"}
-        logged = [run.data.metrics["J"] for run in runs if run.info.run_name != "confirmation"]
+        logged = [run.data.metrics["J"] for run in runs if "trial" in run.data.tags]
         return [trial.value for trial in trials], logged
 
     return read
@@ -163,7 +163,7 @@ def feed(folder, stores):
 
 
 def test_both_servers_get_every_trial_and_nothing_gets_the_password(
-    original, stores, held, postgres, tracking
+    original, stores, held, postgres, tracking, monkeypatch, capfd
 ):
     (name,) = optuna.get_all_study_names(postgres.url)
     assert held(name) == twice(original)
@@ -174,6 +174,10 @@ def test_both_servers_get_every_trial_and_nothing_gets_the_password(
     assert files == ["best_prior.yaml", "report.html"]
     assert name_in(feed(original.folder, stores)) == name
     assert held(name) == twice(original)
+    monkeypatch.setenv("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "false")
+    tracking.client.rename_experiment(experiment, "set aside")  # so that every run is sent again
+    assert held(name_in(feed(original.folder, stores))) == twice(original)
+    assert "xyzzy" not in "".join(capfd.readouterr())
     for path in filter(Path.is_file, [*original.folder.rglob("*"), *tracking.home.rglob("*")]):
         assert b"xyzzy" not in path.read_bytes(), path
 
@@ -193,7 +197,8 @@ def test_a_folder_resumes_with_passwords_from_the_environment(
     monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "me")
     monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", PASSWORD)
     longer = run_study(copy, trials=4, scheduler=scheduler)
-    later = capfd.readouterr().err
+    printed, later = capfd.readouterr()
+    assert "View run" not in printed  # it would spoil --json
     assert held(name_in(later.splitlines())) == twice(longer)
     assert "xyzzy" not in f"{refusal.value}{said}{later}"
 
