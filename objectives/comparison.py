@@ -111,7 +111,7 @@ def _statistics(terms: Terms, objective: Objective) -> tuple[float, float, float
     weighing = Weighing(objective, terms.families)
     perf, cal, log_loss = map(weighing.mean, terms.metrics[:3].mean(axis=1).tolist())
     stab = None if terms.stab is None else weighing.mean(terms.stab.tolist())
-    total = weighing.total(perf, cal, stab, weighing.worst(terms.regret.tolist()))
+    total = objective.total(perf, cal, stab, weighing.worst(terms.regret.tolist()))
     return total, log_loss, log(max(log_loss, 1e-12))
 
 

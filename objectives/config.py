@@ -207,6 +207,18 @@ class Objective(Block):
     )
     guardrails: Guardrails = Field(Guardrails(), description="Ceilings that a winner must meet.")
 
+    def total(
+        self, perf: float = 0, cal: float = 0, stab: float | None = 0, worst: float = 0
+    ) -> float:
+        """J, from its terms' means over the families."""
+        if stab is None and self.lambda_stab:
+            raise ConfigError(
+                "Stab needs at least two training seeds, each scored at half the budget and at the "
+                "whole. Add seeds, or set objective.lambda_stab to 0."
+            )
+        stability = self.lambda_stab * (stab or 0)
+        return perf - self.lambda_cal * cal - stability - self.lambda_worst * worst
+
     def check(self, families: Iterable[str]) -> None:
         """Refuse weights that do not fit a suite with these families."""
         families = list(families)

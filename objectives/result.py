@@ -6,7 +6,7 @@ from math import fsum, sqrt
 from operator import mul
 from statistics import stdev
 
-from dagzoo.config import Block, ConfigError
+from dagzoo.config import Block
 from objectives.config import Objective
 
 WORST_SHARE = 0.25
@@ -52,7 +52,6 @@ class Weighing:
     """An objective's weights on these families."""
 
     def __init__(self, objective: Objective, families: Iterable[str]) -> None:
-        self._objective = objective
         named = {str(name): weight for name, weight in objective.weights.items()}
         self.weights = [named.get(name, 1.0) for name in families]
 
@@ -61,21 +60,6 @@ class Weighing:
 
     def worst(self, regrets: Sequence[float]) -> float:
         return self.mean(map(mul, _worst_quarter(regrets, self.weights), regrets))
-
-    def total(self, perf: float, cal: float, stab: float | None, worst: float) -> float:
-        """J, from its terms' means over the families."""
-        objective = self._objective
-        if stab is None and objective.lambda_stab:
-            raise ConfigError(
-                "Stab needs at least two training seeds, each scored at half the budget and at the "
-                "whole. Add seeds, or set objective.lambda_stab to 0."
-            )
-        return (
-            perf
-            - objective.lambda_cal * cal
-            - objective.lambda_stab * (stab or 0)
-            - objective.lambda_worst * worst
-        )
 
 
 def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objective) -> Result:
@@ -96,7 +80,7 @@ def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objecti
         for seed in range(len(scores[0].perf_by_seed))
     ]
     return Result(
-        J=weighing.total(perf, cal, stab, worst),
+        J=objective.total(perf, cal, stab, worst),
         perf=perf,
         cal=cal,
         stab=stab,

@@ -36,8 +36,9 @@ def confirm(
     show: Callable[[float, str], None],
 ) -> Confirmation:
     """Train the finalists and the reference again, and store the verdict. Needs the lock."""
-    store = folder.models(suite.hash)
-    referee = Referee(study, suite, store, workers, show)
+    scale = study.confirmation.budget_scale
+    store = folder.models(suite.hash, scale)
+    referee = Referee(study.scaled(scale), suite, store, workers, show)
     if study.confirmation.cells is None:  # the trials' episodes, so their baselines
         with replacing(store.baselines_path("validation")) as draft:
             draft.write_bytes(folder.baselines.read_bytes())
@@ -50,11 +51,11 @@ def confirm(
     folder.judgements.mkdir(exist_ok=True)
     if (challenger := best_challenger(contest)) and challenger is contest.chosen:
         # Counted before the look, and once however often it is interrupted.
-        look = f"{suite.hash} {challenger.prior} {challenger.seeds}"
+        look = f"{store.path.name} {challenger.prior} {challenger.seeds}"
         write_text(folder.judgements / digest(look), f"{challenger.name}\n")
         contest = referee.judge(contest, challenger)
     confirmation = Confirmation(
-        **dict(contest),
+        **dict(contest) | {"objective": study.objective},  # without the scaled time ceiling
         trials=len(folder.read_trials()),
         settings=study.confirmation,
         judgements=len(list(folder.judgements.glob("[!.]*"))),

@@ -63,6 +63,8 @@ def print_verdict(console: Console, ranking: Ranking) -> None:
     if confirmation and ranking.confirmed:
         looks = confirmation.judgements
         notes = [f"Best: {confirmation.chosen.name}."] if confirmation.chosen else []
+        if (scale := confirmation.settings.budget_scale) > 1:
+            notes.insert(0, f"These models trained on {scale} times the trials' budget.")
         if looks > 1:
             notes.append(
                 f"The test tables have now judged {looks} times in this study, "

@@ -91,9 +91,10 @@ class StudyFolder:
         current = (found.trials, found.settings) == (len(self.read_trials()), study.confirmation)
         return found if current else None
 
-    def models(self, suite: str) -> ModelStore:
-        """Those that confirmation trained and scored on the suite with this hash."""
-        return ModelStore(self.path / "confirmation" / suite)
+    def models(self, suite: str, budget_scale: int = 1) -> ModelStore:
+        """Those that confirmation trained at this budget and scored on the suite with this hash."""
+        name = suite if budget_scale == 1 else f"{suite}-{budget_scale}x"
+        return ModelStore(self.path / "confirmation" / name)
 
     def read_ranking(self, overrides: Mapping[str, object] | None = None) -> Ranking:
         """The finished trials, under the study's objective or with `objective.` keys changed."""

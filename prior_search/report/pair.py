@@ -30,11 +30,10 @@ class Pair:
         """What each term adds to the challenger's lead, and the lead in J. Empty without both."""
         if len(self.results) < 2:
             return {}
-        weights = (1, 1, -objective.lambda_cal, -objective.lambda_stab, -objective.lambda_worst)
         old, new = self.results["reference"], self.results["challenger"]
-        return {
-            name: weight * (getattr(new, name) - getattr(old, name)) + 0  # never −0
-            for name, weight in zip(SCORES, weights, strict=True)
+        return {"J": new.J - old.J} | {
+            name: objective.total(**{name: getattr(new, name) - getattr(old, name)})
+            for name in SCORES[1:]
             if getattr(old, name) is not None
         }
 
@@ -70,7 +69,7 @@ def _confirmed(folder: StudyFolder, ranking: Ranking) -> Pair | None:
     sound = {side: entry for side, entry in sides.items() if entry and getattr(entry, role)}
     if not sound:
         return None
-    store = folder.models(confirmation.suite)
+    store = folder.models(confirmation.suite, confirmation.settings.budget_scale)
     return Pair(
         "test" if role == "test" else "fresh",
         challenger.number if challenger else None,

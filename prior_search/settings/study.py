@@ -51,6 +51,9 @@ class Confirming(Block):
     cells: int | None = Field(
         None, ge=1, le=200_000_000, description="Score them on this many cells, not on suite.cells."
     )
+    budget_scale: int = Field(
+        1, ge=1, le=1000, description="Train them on this many times the trials' budget."
+    )
 
 
 class Study(Block):

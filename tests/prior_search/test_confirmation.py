@@ -217,6 +217,26 @@ def test_a_larger_suite_can_confirm(run, ranking, copy):
     assert larger.comparison.tables > ranking.confirmation.comparison.tables
 
 
+def test_a_larger_budget_trains_every_model_afresh_and_is_a_new_look(
+    run, ranking, copy, monkeypatch, capsys
+):
+    budgets, train = [], sandwich.train
+
+    def counted(prior, model, training, seed, **options):
+        budgets.append(training.cells)
+        return train(prior, model, training, seed, **options)
+
+    monkeypatch.setattr(sandwich, "train", counted)
+    longer = run(copy, confirmation=SETTINGS["confirmation"] | {"budget_scale": 3})
+    assert budgets == [3 * SETTINGS["training.cells"]] * 9
+    assert longer.confirmed
+    assert (longer.confirmation.judgements, longer.confirmation.comparison.challengers) == (2, 2)
+    assert "3 times the trials' budget" in verdict(longer, capsys)
+    assert "3 times the trials' budget" in (copy / "report.html").read_text("utf-8")
+    assert run(copy).confirmation.comparison == ranking.confirmation.comparison
+    assert len(budgets) == 9
+
+
 def test_other_weights_are_not_confirmed(ranking, capsys):
     other = show_study(ranking.folder, {"objective.lambda_cal": 50})
     assert other.best is other.leader

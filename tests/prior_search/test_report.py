@@ -341,7 +341,7 @@ def test_the_commands_are_the_programs_own_and_survive_a_shell(show, tmp_path):
 
 def test_a_folder_without_its_models_keeps_its_verdict(show, won, tmp_path):
     shutil.copytree(won[0].path, tmp_path / "thin", ignore=shutil.ignore_patterns("*.parquet"))
-    page = show(tmp_path / "thin")
+    page = show(StudyFolder(tmp_path / "thin"))
     assert text(page, "#verdict").startswith("Gain")
     assert "missing or damaged" in text(page, "#reliability")
 
