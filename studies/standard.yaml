@@ -33,4 +33,5 @@ suite:
 
 confirmation:
   finalists: 2
-  seeds: 5
+  seeds: 4
+  budget_scale: 4

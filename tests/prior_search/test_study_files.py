@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dagzoo import ConfigError, Prior
 from objectives import TableSource
-from prior_search.settings.loading import SHIPPED, load_prior, load_study, parse_settings
+from prior_search.settings.loading import SHIPPED, TUNED, load_prior, load_study, parse_settings
 from prior_search.settings.space import (
     Choices,
     Interval,
@@ -283,3 +283,11 @@ def test_the_manuals_study_is_valid_and_its_table_names_every_key(load):
     study = load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     assert study.space["mechanism.families.gp"] == 0
     assert all(f"`{key}`" in page for key in type(study).model_fields.keys() - {"format"})
+
+
+@pytest.mark.parametrize("study", [TUNED.with_name("tuned.study.yaml"), "standard", "large"])
+def test_tuned_is_a_point_of_its_study_and_can_start_the_larger_shipped_ones(study):
+    study, tuned = load_study(study, {"starts": ["tuned"]}), load_prior("tuned")
+    started = study.prior_at(study.starts[0])
+    assert (started.layout, started.mechanism) == (tuned.layout, tuned.mechanism)
+    assert started == tuned or study.name == "large"
