@@ -4,11 +4,13 @@
     python benchmarks/search.py stopping        whether early stopping keeps the ranking
     python benchmarks/search.py samplers        each sampler, on a surrogate fitted to the trials
     python benchmarks/search.py budgets DIR     the ranking of a study's priors at 10× the budget
+    python benchmarks/search.py plain DIR...    their winners on the unstressed real test tables
 
 The studies must be `standard`, at any seeds.
 """
 
 import argparse
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import numpy as np
 import optuna
 import pandas as pd
 from scipy.stats import sem, spearmanr
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
@@ -31,6 +34,7 @@ from prior_search.search.finalists import choose_finalists
 from prior_search.search.racing import Race
 from prior_search.settings.loading import load_study
 from prior_search.settings.study import Study
+from prior_search.workers.weights import unpack
 
 TRIALS = Path(__file__).with_name("search_trials.csv")
 STANDARD = load_study("standard")
@@ -76,7 +80,8 @@ class Surrogate:
         x = self.cube.places(seeds.to_dict("records"))
         # Scales below the width of a range would fit the noise of so few trials.
         kernel = 1.0 * Matern(np.full(x.shape[1], 4.0), (1, 20), nu=2.5) + WhiteKernel(0.3)
-        self.process = GaussianProcessRegressor(kernel, normalize_y=True).fit(x, seeds["y"])
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # at a bound
+            self.process = GaussianProcessRegressor(kernel, normalize_y=True).fit(x, seeds["y"])
         self.noise = seeds["y"].std() * self.process.kernel_.k2.noise_level**0.5
 
     def __call__(self, point: dict) -> float:
@@ -146,11 +151,27 @@ def budgets(path: Path, priors: int) -> None:
     print(f"Spearman: {spearmanr(pairs).statistic:.2f}")
 
 
+def plain(paths: list[Path]) -> None:
+    """The judged models by the benchmark protocol, which has no stress and no synthetic table."""
+    episodes = objectives.benchmark_episodes("test", splits=5)
+    for folder in map(StudyFolder, paths):
+        study, losses = folder.read_study(), []
+        found = folder.read_confirmation(study)
+        store = folder.models(found.suite, found.settings.budget_scale)
+        for side in (found.baseline, found.judged):
+            kept = [store.weights(side, seed) for seed in side.seeds]
+            models = [unpack(weights, study.model, study.training)[-1] for weights in kept]
+            scores = [objectives.score(partial(sandwich.predict, m), episodes) for m in models]
+            losses.append(np.mean([*map(objectives.mean_log_loss, scores)]))
+        old, new = losses
+        print(f"study seed {study.seed}: {old:.4f} and {new:.4f}, {new / old - 1:+.1%}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["record", "stopping", "samplers", "budgets"])
+    parser.add_argument("part", choices=["record", "stopping", "samplers", "budgets", "plain"])
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--repeats", type=int, default=16)
     parser.add_argument("--priors", type=int, default=7)
@@ -158,6 +179,7 @@ def main() -> None:
     parts = {
         "record": lambda: record(arguments.folders),
         "stopping": stopping,
+        "plain": lambda: plain(arguments.folders),
         "samplers": lambda: samplers(arguments.repeats),
         "budgets": lambda: budgets(*arguments.folders, arguments.priors),
     }

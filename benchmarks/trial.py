@@ -107,7 +107,7 @@ def peers(filtered: bool, seconds: float, our_seconds: float) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=240, help="of each peer's generating")
+    parser.add_argument("--seconds", type=float, default=150, help="of each peer's generating")
     given = parser.parse_args()
     with one_thread():
         print(f"forest {forest('validation'):.4f}")
