@@ -117,14 +117,14 @@ def parse_yaml(text: str | bytes, source: str = "YAML") -> object:
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
-    """The mapping in a YAML file; an empty file is an empty mapping."""
+    """The mapping in a YAML file."""
     try:
         with Path(path).open("rb") as file:
             data = parse_yaml(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    if data is None:
-        return {}
+    if data is None:  # as a failed export leaves it; the defaults would pass for its content
+        raise ConfigError(f"{path} is empty.")
     if not isinstance(data, dict):
         raise ConfigError(f"{path} must hold `key: value` lines, not {brief(data)}.")
     return data

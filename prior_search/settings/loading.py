@@ -53,8 +53,6 @@ def _find_prior(name: str | os.PathLike[str]) -> Prior:
         raise ConfigError(
             f"There is no prior {str(name)!r}: give `reference`, `tuned` or a YAML file's path."
         )
-    if path.is_file() and not path.stat().st_size:
-        raise ConfigError(f"{name} is empty. For the default prior, give `reference`.")
     return Prior.from_yaml(path)
 
 

@@ -28,8 +28,10 @@ def test_files_read_as_editors_save_them(tmp_path, encoding):
     assert prior.task.model_fields_set == {"train_rows", "label_noise"}
 
 
-def test_an_empty_file_is_the_reference(tmp_path):
-    assert load(tmp_path, "") == Prior()
+def test_only_a_file_that_says_so_is_the_reference(tmp_path):
+    assert load(tmp_path, "format: 1") == Prior()
+    with pytest.raises(ConfigError, match="is empty"):
+        load(tmp_path, "\n")
 
 
 BOMB = "a0: &a0 [1, 1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
