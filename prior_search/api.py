@@ -97,7 +97,7 @@ def compare_priors(
     study: str | os.PathLike[str] = "quick",
     *,
     seeds: int | None = None,
-    budget_scale: float = 1.0,
+    budget_scale: float | None = None,
     workers: int | None = None,
     scheduler: str | Cluster | None = None,
     tables: Sequence[str | tuple[pd.DataFrame, str]] = (),
@@ -114,7 +114,7 @@ def compare_priors(
         priors: Two or more of `reference`, `tuned`, a YAML file or a Prior.
         study: Gives the model, the budget, the suite and the weights in J.
         seeds: Models to train on each prior; by default, the study's `confirmation.seeds`.
-        budget_scale: A factor on the study's budget.
+        budget_scale: A factor on a trial's budget; by default, `confirmation.budget_scale`.
 
     The other arguments are as for `run_study`.
     """
@@ -123,7 +123,9 @@ def compare_priors(
     _check_workers(workers)
     sources, frames = _read_tables(tables, frames, study)
     count = {} if seeds is None else {"confirmation.seeds": seeds}
-    settings = load_study(study, {**(overrides or {}), **count}, sources).scaled(budget_scale)
+    settings = load_study(study, {**(overrides or {}), **count}, sources)
+    scale = settings.confirmation.budget_scale if budget_scale is None else budget_scale
+    settings = settings.scaled(scale)
     named: dict[str, Prior] = {}
     for place, given in sorted(enumerate(priors, 1), key=lambda pair: pair[1] != "reference"):
         if isinstance(given, Prior):

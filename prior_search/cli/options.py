@@ -45,7 +45,6 @@ Tables = Annotated[
 BaseStudy = Annotated[
     str, typer.Option("--study", metavar="STUDY", help=f"Gives the model and budget. {STUDY_HELP}")
 ]
-BudgetScale = Annotated[float, typer.Option(help="A factor on the study's budget.")]
 Output = Annotated[Path, typer.Option("--out", "-o", metavar="PATH", help="Where to write.")]
 TextOutput = Annotated[
     Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default, standard output.")

@@ -27,7 +27,7 @@ def train(
     prior: options.PriorName,
     out: options.Output,
     study: options.BaseStudy = "quick",
-    budget_scale: options.BudgetScale = 1.0,
+    budget_scale: Annotated[float, typer.Option(help="A factor on a trial's budget.")] = 1.0,
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**63 - 1, help="By default, the study's first.")
     ] = None,
@@ -71,7 +71,10 @@ def compare(
         int | None,
         typer.Option(min=2, help="Models for each prior. By default, confirmation.seeds."),
     ] = None,
-    budget_scale: options.BudgetScale = 1.0,
+    budget_scale: Annotated[
+        float | None,
+        typer.Option(help="A factor on a trial's budget. By default, confirmation.budget_scale."),
+    ] = None,
     table: options.Tables = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,

@@ -98,9 +98,8 @@ def _commands(study: Study, ranking: Ranking) -> dict[str, str]:
             "Train on it for longer": ["train", "best_prior.yaml", "--study", ".", *longer],
         }
         if best.number:
-            priors, scale = ["reference", "best_prior.yaml"], study.confirmation.budget_scale
-            scaled = ["--budget-scale", str(scale)] * (scale > 1)
-            commands["Compare it on test"] = ["compare", *priors, "--study", ".", *scaled]
+            priors = ["reference", "best_prior.yaml"]
+            commands["Compare it on test"] = ["compare", *priors, "--study", "."]
     # A new folder would lack this one's copies of DataFrames.
     if not any(table.frame for table in study.suite.tables):
         again = ["run", "study.yaml", "--out", f"../{study.name}-again"]
