@@ -1,4 +1,4 @@
-# Under an hour on two cores. Fields that moved validation J little are fixed or left out.
+# Under an hour on a laptop. Fields that moved validation J little are fixed or left out.
 trials: 40
 startup_trials: 10
 early_stopping: 0.7
