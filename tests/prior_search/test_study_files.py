@@ -44,8 +44,8 @@ def test_a_shipped_space_touches_all_six_blocks_and_its_ranges_hold_the_referenc
     searched = dimensions(study.space)
     assert {path.split(".")[0] for path in searched} == set(Prior.model_fields)
     point = {path: value_at(study.reference, path) for path in searched}
-    # `standard` alone fixes fields, at values that were chosen on the validation tables.
-    assert (study.prior_at(point) == study.reference) == (name != "standard")
+    # Two of them fix fields, at values that were chosen on the validation tables.
+    assert (study.prior_at(point) == study.reference) == (name not in ("quick", "standard"))
     assert study.seeds >= 2
 
 
