@@ -21,5 +21,5 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --constraint requirements.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --constraint requirements.txt --editable ".[dev,tabicl]"
 	touch $@

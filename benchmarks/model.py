@@ -24,7 +24,7 @@ import objectives
 import sandwich
 from dagzoo import Prior
 from prior_search.settings.loading import load_prior, load_study
-from sandwich.classifier import PRETRAINED
+from sandwich.estimators.classifier import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
 GOOD = Prior.from_yaml(Path(__file__).with_name("model_prior.yaml"))

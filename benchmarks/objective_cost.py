@@ -62,7 +62,8 @@ def metrics():
 def trial():
     import dagzoo
     import sandwich
-    from sandwich.config import ModelConfig, Training
+    from sandwich.config import ModelConfig
+    from sandwich.training.config import Training
 
     sizes = {
         "task": {"train_rows": [32, 224], "test_rows": 64},

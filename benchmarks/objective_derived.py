@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 import dagzoo
 import sandwich
 from objectives import Objective, SuiteConfig, build_suite, evaluate, score, score_baselines
-from sandwich.config import ModelConfig, Training
+from sandwich.config import ModelConfig
+from sandwich.training.config import Training
 
 
 def random_prior(rng):

@@ -24,14 +24,14 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 import objectives
 import sandwich
-from dagzoo.threads import one_thread
+from dagzoo.core.threads import one_thread
 from objectives import Result
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, SeedRecord, Trial
 from prior_search.search.asking import Search
-from prior_search.search.cube import Cube
 from prior_search.search.finalists import choose_finalists
-from prior_search.search.racing import Race
+from prior_search.search.pruner import Pruner
+from prior_search.search.transform import SpaceTransform
 from prior_search.settings.loading import load_study
 from prior_search.settings.study import Study
 from prior_search.workers.weights import unpack
@@ -74,10 +74,10 @@ class Surrogate:
     """A Gaussian process fitted to each seed's score, and the noise that it leaves."""
 
     def __init__(self) -> None:
-        trials, self.cube = pd.read_csv(TRIALS).query("number > 0"), Cube(STANDARD)
+        trials, self.transform = pd.read_csv(TRIALS).query("number > 0"), SpaceTransform(STANDARD)
         seeds = pd.concat([trials.assign(y=trials[name]) for name in ("first", "second")])
         seeds = seeds.dropna(subset="y")
-        x = self.cube.places(seeds.to_dict("records"))
+        x = self.transform.places(seeds.to_dict("records"))
         # Scales below the width of a range would fit the noise of so few trials.
         kernel = 1.0 * Matern(np.full(x.shape[1], 4.0), (1, 20), nu=2.5) + WhiteKernel(0.3)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # at a bound
@@ -85,12 +85,12 @@ class Surrogate:
         self.noise = seeds["y"].std() * self.process.kernel_.k2.noise_level**0.5
 
     def __call__(self, point: dict) -> float:
-        return self.process.predict(self.cube.places([point]))[0]
+        return self.process.predict(self.transform.places([point]))[0]
 
 
 def simulate(study: Study, surrogate: Surrogate, budgets: list[int]) -> list[float]:
     """The true score of the confirmed choice, after each number of models."""
-    rng, race, found = np.random.default_rng(study.seed), Race(study), []
+    rng, race, found = np.random.default_rng(study.seed), Pruner(study), []
     search = Search(study, optuna.create_study(direction="maximize"), {})
     search.ask()  # the reference, which lies outside the space
     trials, spent = [], study.seeds

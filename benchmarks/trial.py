@@ -23,9 +23,9 @@ from tabicl.prior.graph_lib._config import PriorConfig
 
 import sandwich
 from dagzoo import Task
-from dagzoo.threads import one_thread
-from sandwich import trainer
-from sandwich.stream import Lesson, Position
+from dagzoo.core.threads import one_thread
+from sandwich.training import trainer
+from sandwich.training.stream import Position, TaskBatch
 
 PEER = sandwich.ModelConfig(factory="model_peer:SmallTabICL")
 BATCH, RATE, ROWS = 4, 0.01, 128
@@ -78,10 +78,10 @@ def peer_batches(filtered: bool) -> Iterator[list[Task]]:
 def peer_trial(batches: list[list[Task]]) -> tuple[float, float]:
     """Training and scoring alone. Our trainer lends its loop and its Muon."""
     sizes = (sum(task.x_train.size + task.x_test.size for task in tasks) for tasks in batches)
-    lessons = [Lesson(*pair, Position()) for pair in zip(batches, accumulate(sizes), strict=True)]
-    training = sandwich.Training(cells=lessons[-1].cells, learning_rate=RATE, device="cpu")
+    steps = [TaskBatch(*pair, Position()) for pair in zip(batches, accumulate(sizes), strict=True)]
+    training = sandwich.Training(cells=steps[-1].cells, learning_rate=RATE, device="cpu")
     start = time.process_time()
-    with patch.object(trainer, "lessons", lambda *_: lessons):
+    with patch.object(trainer, "batches", lambda *_: steps):
         loss = log_loss(sandwich.train(REFERENCE, PEER, training, 0).model)
     return time.process_time() - start, loss
 

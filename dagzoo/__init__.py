@@ -2,22 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from dagzoo.config import ConfigError
-from dagzoo.lazy import lazy_names
-from dagzoo.prior import Prior, PriorError
+from dagzoo.core.lazy import lazy_names
+from dagzoo.core.settings import ConfigError
+from dagzoo.prior import Prior
+from dagzoo.sources.base import PriorError, TaskSource
+from dagzoo.sources.drawing import sample_task, sample_tasks, task_shape
 from dagzoo.task import Task
 
 if TYPE_CHECKING:
-    from dagzoo.parquet import read_tasks
-    from dagzoo.sampling import sample_task, sample_tasks
-    from dagzoo.shape import task_shape
-    from dagzoo.writing import write_tasks
+    from dagzoo.io.parquet import read_tasks
+    from dagzoo.io.writing import write_tasks
 
 __all__ = [
     "ConfigError",
     "Prior",
     "PriorError",
     "Task",
+    "TaskSource",
     "read_tasks",
     "sample_task",
     "sample_tasks",
@@ -28,9 +29,9 @@ __all__ = [
 # These need numba or torch, which take seconds to import.
 __getattr__ = lazy_names(
     __name__,
-    parquet=["read_tasks"],
-    sampling=["sample_task", "sample_tasks"],
-    shape=["task_shape"],
-    torch=["torch"],
-    writing=["write_tasks"],
+    {
+        "io.parquet": ["read_tasks"],
+        "torch": ["torch"],
+        "io.writing": ["write_tasks"],
+    },
 )

@@ -1,55 +1,19 @@
 """φ: the six blocks of the prior. Every default is the specification's."""
 
 from dataclasses import dataclass
-from numbers import Real
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from dagzoo.config import Block, ConfigError, read_yaml, validate
+from dagzoo.core.fields import Columns, Factor, Numbers, Range, Rows, Share, Weight
+from dagzoo.core.settings import validate
+from dagzoo.sources.base import MAX_CELLS, Kind, Ranges, Sizes, TaskShape, TaskSource
+from dagzoo.task import Task
 
-FORMAT = 1
 MAX_NODES = 128
-MAX_CELLS = 50_000_000
 MAX_LATENT_CELLS = 1_000_000_000
+SIZE_BLOCKS = {"train_rows": "task", "test_rows": "task", "features": "observation"}
 COMPONENT_FAMILIES = ("tree", "discretization", "gp", "linear", "quadratic")
-
-Number = TypeVar("Number", bound=float)
-
-
-class PriorError(ConfigError):
-    """φ gives no valid task; the message says which fields to change."""
-
-
-def _as_pair(value: object) -> object:
-    return (value, value) if isinstance(value, Real | str) else value
-
-
-def _ordered(pair: tuple[Number, Number]) -> tuple[Number, Number]:
-    if pair[0] > pair[1]:
-        raise ValueError(f"the range is reversed; write [{pair[1]}, {pair[0]}]")
-    return pair
-
-
-# Both ends are included, and one number stands for both.
-Range = Annotated[tuple[Number, Number], BeforeValidator(_as_pair), AfterValidator(_ordered)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0, le=1e6)]
-Factor = Annotated[float, Field(ge=0.05, le=1)]
-Rows = Annotated[int, Field(ge=4, le=100_000)]
-
-
-class Numbers(Block):
-    """A block of φ. None of its fields is a switch, and pydantic would read `yes` as 1."""
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _not_a_switch(cls, value: object) -> object:
-        if any(isinstance(x, bool) for x in (value if isinstance(value, list) else [value])):
-            raise ValueError("give a number, not true or false")
-        return value
 
 
 def _about(default: object, description: str, **bounds: Any) -> Any:
@@ -103,7 +67,7 @@ class Logit:
     value: float
 
 
-# Each is the function of its name in `families`, unless it is composite.
+# Each is the function of its name in `mechanisms.functions`, unless it is composite.
 class Families(Weights):
     """Weights of the mechanism families, before tilt."""
 
@@ -189,9 +153,7 @@ class Missingness(Weights):
 class Observation(Numbers):
     """The columns that a task shows."""
 
-    features: Range[Annotated[int, Field(ge=1, le=2000)]] = _about(
-        (16, 64), "Columns, uniform; constant ones are then dropped."
-    )
+    features: Range[Columns] = _about((16, 64), "Columns, uniform; constant ones are then dropped.")
     categorical_share: Range[Share] = _about(
         (0.0, 1.0), "Range of the share of columns that are categorical."
     )
@@ -226,9 +188,7 @@ class Observation(Numbers):
 class TaskBlock(Numbers):
     """The target, the rows, and which tasks are kept."""
 
-    kind: Literal["classification", "regression"] = _about(
-        "classification", "Class labels or a numeric target."
-    )
+    kind: Kind = _about("classification", "Class labels or a numeric target.")
     train_rows: Range[Rows] = _about((768, 768), "Training rows, uniform.")
     test_rows: Range[Rows] = _about((256, 256), "Test rows, uniform.")
     classes: Range[Annotated[int, Field(ge=2, le=100)]] = _about(
@@ -288,8 +248,8 @@ class Curriculum(Numbers):
     )
 
 
-class Prior(Block):
-    """φ: a distribution over tabular tasks. A file may also give `format: 1`."""
+class Prior(TaskSource):
+    """φ: dagzoo's own distribution over tabular tasks."""
 
     layout: Layout = Layout()
     mechanism: Mechanism = Mechanism()
@@ -300,17 +260,11 @@ class Prior(Block):
 
     @model_validator(mode="before")
     @classmethod
-    def _read_format(cls, data: object) -> object:
+    def _skip_empty_blocks(cls, data: object) -> object:
+        """A block whose lines are all commented out reads as null."""
         if not isinstance(data, dict):
             return data
-        if data.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
-            raise ValueError(f"format is {data['format']!r}; this release reads format {FORMAT}")
-        # A block whose lines are all commented out reads as null.
-        return {
-            key: value
-            for key, value in data.items()
-            if key != "format" and (value is not None or key not in cls.model_fields)
-        }
+        return {k: x for k, x in data.items() if x is not None or k not in cls.model_fields}
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
@@ -330,12 +284,36 @@ class Prior(Block):
             )
         return self
 
-    @classmethod
-    def from_yaml(cls, path: str | Path) -> Self:
-        """The prior in a file; fields that it leaves out keep their defaults."""
-        return validate(cls, read_yaml(path), str(path))
+    def sample(self, seed: int, index: int, progress: float) -> Task:
+        from dagzoo.sampling import generate  # numba is slow to import
 
-    def to_yaml(self) -> str:
-        """Every field, as text that reads back to an equal prior."""
-        data = {"format": FORMAT, **self.model_dump(mode="json")}
-        return yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
+        return generate(self, seed, index, progress)
+
+    def shape(self, seed: int, index: int, progress: float) -> TaskShape:
+        from dagzoo.shape import Part, sample_shape, task_stream
+
+        return sample_shape(task_stream(seed, index).child(Part.SHAPE), self, progress)[:3]
+
+    @property
+    def task_kind(self) -> Kind:
+        return self.task.kind
+
+    @property
+    def most_classes(self) -> int:
+        return self.task.classes[1]
+
+    @property
+    def has_curriculum(self) -> bool:
+        return bool(self.curriculum.model_dump(exclude={"ramp"}, exclude_defaults=True))
+
+    @property
+    def table_sizes(self) -> Sizes:
+        blocks = {name: getattr(self, block) for name, block in SIZE_BLOCKS.items()}
+        given = {name for name, block in blocks.items() if name in block.model_fields_set}
+        return Sizes.model_construct(given, **{n: getattr(b, n) for n, b in blocks.items()})
+
+    def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
+        data = self.model_dump(exclude_unset=True)
+        for name, ends in self._missing(sizes, keep_own).items():
+            data.setdefault(SIZE_BLOCKS[name], {})[name] = ends
+        return validate(type(self), data, "sizes")

@@ -2,26 +2,32 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from dagzoo.columns import add_nuisance, noisy_copy, reshape_marginals, sample_roles, scale_columns
-from dagzoo.graph import sample_graph
-from dagzoo.learnability import forest_learns, neighbour_skill
-from dagzoo.mechanisms import Mechanisms
-from dagzoo.missingness import add_missing
-from dagzoo.nodes import Nodes
-from dagzoo.noise import SCALE, distinct, resolve_noise
-from dagzoo.prior import Prior, PriorError
+from dagzoo.core.threads import one_thread
+from dagzoo.graph.layout import sample_graph
+from dagzoo.graph.nodes import Nodes
+from dagzoo.kernels.compiling import Floats, Indices
+from dagzoo.kernels.noise import SCALE, distinct, resolve_noise
+from dagzoo.mechanisms.choice import Mechanisms
+from dagzoo.observation.columns import (
+    add_nuisance,
+    noisy_copy,
+    reshape_marginals,
+    sample_roles,
+    scale_columns,
+)
+from dagzoo.observation.missingness import add_missing
+from dagzoo.observation.split import split_rows
+from dagzoo.prior import Prior
 from dagzoo.shape import Part, sample_shape, task_stream
-from dagzoo.simd import Floats, Indices
-from dagzoo.split import split_rows
-from dagzoo.target import Labels, observed_labels
+from dagzoo.sources.base import PriorError
+from dagzoo.targets.labels import Labels, observed_labels
+from dagzoo.targets.learnability import forest_learns, neighbour_skill
 from dagzoo.task import Task
-from dagzoo.threads import one_thread
 
 DRAWS_PER_LAYOUT = 3
 PATIENT_LAYOUTS = 20
@@ -197,19 +203,7 @@ class Sampler:
         return Task(x_train, y[:train].copy(), x_test, y[train:].copy(), types, metadata)
 
 
-def sample_task(prior: Prior, seed: int, index: int, progress: float = 1.0) -> Task:
-    """Task `index` of `seed`, the same in any process. `progress` is read by the curriculum."""
+def generate(prior: Prior, seed: int, index: int, progress: float) -> Task:
     # A threaded BLAS rounds by its thread count, and is slower on matrices this small.
     with _BLAS_LOCK, one_thread(_BLAS), np.errstate(all="ignore"):
         return Sampler(prior, seed, index, progress).sample()
-
-
-def sample_tasks(
-    prior: Prior, count: int, seed: int, start: int = 0, progress: float | None = None
-) -> Iterator[Task]:
-    """Tasks `start` to `start + count - 1`, one at a time.
-
-    A given `progress` holds for all of them; without one, the curriculum runs across them.
-    """
-    for done in range(count):
-        yield sample_task(prior, seed, start + done, done / count if progress is None else progress)

@@ -1,11 +1,9 @@
 """What a task keeps through its retries: its sizes, at its place in the curriculum."""
 
-from operator import index as as_int
 from typing import Literal, NamedTuple
 
-from dagzoo.config import ConfigError
+from dagzoo.kernels.streams import Stream
 from dagzoo.prior import Prior
-from dagzoo.streams import Stream
 
 
 class Part:
@@ -39,9 +37,6 @@ class Shape(NamedTuple):
 
 
 def task_stream(seed: int, index: int) -> Stream:
-    seed, index = as_int(seed), as_int(index)
-    if not (0 <= seed < 2**64 and 0 <= index < 2**64):
-        raise ConfigError(f"The seed ({seed}) and the index ({index}) must be from 0 to 2**64 - 1.")
     rng = Stream(0)
     for half in (*divmod(seed, 2**32), *divmod(index, 2**32)):  # kernels take signed integers
         rng = rng.child(half)
@@ -49,8 +44,6 @@ def task_stream(seed: int, index: int) -> Stream:
 
 
 def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:
-    if not progress >= 0:
-        raise ConfigError(f"progress is {progress}; it is the share of the budget spent, from 0.")
     task, curriculum = prior.task, prior.curriculum
     early = max(0.0, 1 - float(progress) / curriculum.ramp)
 
@@ -76,8 +69,3 @@ def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:
         task.min_skill + early * max(0.0, curriculum.start_skill - task.min_skill),
         "clusters" if clusters else "rule" if rule else "node",
     )
-
-
-def task_shape(prior: Prior, seed: int, index: int, progress: float = 1.0) -> tuple[int, int, int]:
-    """A task's training rows, test rows and most columns, without generating it."""
-    return sample_shape(task_stream(seed, index).child(Part.SHAPE), prior, progress)[:3]

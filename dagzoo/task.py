@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +24,36 @@ class Task:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-def padded(arrays: Sequence[NDArray[Any]], fill: float, dtype: DTypeLike) -> NDArray[Any]:
-    """Several tasks' arrays as one, each filled out at the end of every axis."""
-    shape = map(max, zip(*(array.shape for array in arrays), strict=True))
-    stacked = np.full((len(arrays), *shape), fill, dtype)
-    for place, array in zip(stacked, arrays, strict=True):
-        place[tuple(map(slice, array.shape))] = array
-    return stacked
+class Padded(NamedTuple):
+    """Tasks as arrays of one shape. Padding comes last on every axis."""
+
+    x_train: NDArray[np.float32]  # (tasks, train rows, columns)
+    y_train: NDArray[Any]  # (tasks, train rows)
+    x_test: NDArray[np.float32]  # (tasks, test rows, columns)
+    y_test: NDArray[Any]  # (tasks, test rows)
+    categorical: NDArray[np.bool_]  # (tasks, columns); False in padding
+    train_rows: NDArray[np.int64]  # (tasks,), before padding, as are the next two
+    test_rows: NDArray[np.int64]
+    columns: NDArray[np.int64]
+
+
+def pad_tasks(tasks: Sequence[Task], cell: float, label: float, width: int = 0) -> Padded:
+    """Fill out features with `cell` and targets with `label`, to at least `width` columns."""
+    sizes = np.array([(len(task.x_train), *task.x_test.shape) for task in tasks], np.int64).T
+    (train, test, columns), count = sizes.max(axis=1), len(tasks)
+    columns = max(columns, width)
+    targets = np.float32 if tasks[0].y_train.dtype.kind == "f" else np.int64
+    padded = Padded(
+        np.full((count, train, columns), cell, np.float32),
+        np.full((count, train), label, targets),
+        np.full((count, test, columns), cell, np.float32),
+        np.full((count, test), label, targets),
+        np.zeros((count, columns), bool),
+        *sizes.copy(),
+    )
+    for at, task in enumerate(tasks):
+        flags = np.array(task.feature_types) == "cat"
+        arrays = task.x_train, task.y_train, task.x_test, task.y_test, flags
+        for stacked, array in zip(padded[:5], arrays, strict=True):
+            stacked[at][tuple(map(slice, array.shape))] = array
+    return padded

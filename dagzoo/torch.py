@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, TypedDict
+from typing import TypedDict, cast
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, distributed
 from torch.utils.data import IterableDataset, get_worker_info
 
-from dagzoo.config import ConfigError
-from dagzoo.prior import Prior
-from dagzoo.sampling import sample_task, sample_tasks
-from dagzoo.task import Task, padded
+from dagzoo.core.settings import ConfigError
+from dagzoo.sources.base import TaskSource
+from dagzoo.sources.drawing import sample_task, sample_tasks
+from dagzoo.task import Task, pad_tasks
 
 IGNORED = -100  # the label that torch's cross-entropy skips
 ENDLESS = 2**32  # steps in an epoch of a stream without `steps`
@@ -33,23 +31,10 @@ class Batch(TypedDict):
     index: Tensor  # (tasks,), for `sample_task`
 
 
-def _stack(arrays: Sequence[NDArray[Any]]) -> Tensor:
-    dtype = arrays[0].dtype
-    return torch.from_numpy(padded(arrays, IGNORED if dtype.kind == "i" else 0, dtype))
-
-
 def collate(tasks: Sequence[Task]) -> Batch:
-    return Batch(
-        x_train=_stack([task.x_train for task in tasks]),
-        y_train=_stack([task.y_train for task in tasks]),
-        x_test=_stack([task.x_test for task in tasks]),
-        y_test=_stack([task.y_test for task in tasks]),
-        categorical=_stack([np.array(task.feature_types) == "cat" for task in tasks]),
-        train_rows=torch.tensor([len(task.y_train) for task in tasks]),
-        test_rows=torch.tensor([len(task.y_test) for task in tasks]),
-        columns=torch.tensor([len(task.feature_types) for task in tasks]),
-        index=torch.tensor([task.metadata["index"] for task in tasks]),
-    )
+    padded = pad_tasks(tasks, 0, IGNORED if tasks[0].y_train.dtype.kind == "i" else 0)
+    tensors = {name: torch.from_numpy(array) for name, array in padded._asdict().items()}
+    return cast(Batch, tensors | {"index": torch.tensor([t.metadata["index"] for t in tasks])})
 
 
 class TaskDataset(IterableDataset[Batch]):
@@ -63,7 +48,7 @@ class TaskDataset(IterableDataset[Batch]):
 
     def __init__(
         self,
-        prior: Prior,
+        prior: TaskSource,
         batch_size: int = 8,
         seed: int = 0,
         steps: int | None = None,

@@ -2,19 +2,27 @@
 
 from typing import TYPE_CHECKING
 
-from dagzoo.lazy import lazy_names
-from objectives.config import Guardrails, Objective, SuiteConfig, TableSource
-from objectives.result import FamilyResult, Result, reweigh
-from objectives.table import TableError
-from objectives.verdict import Comparison, Difference
+from dagzoo.core.lazy import lazy_names
+from objectives.scoring.objective import Guardrails, Objective
+from objectives.scoring.result import FamilyResult, Result, reweigh
+from objectives.scoring.verdict import Comparison, Difference
+from objectives.suite.config import SuiteConfig
+from objectives.tables.source import TableSource
+from objectives.tables.table import TableError
 
 if TYPE_CHECKING:
-    from objectives.baselines import score_baselines, score_classifier
-    from objectives.comparison import compare
-    from objectives.episodes import Episode, benchmark_episodes
-    from objectives.evaluation import evaluate
-    from objectives.scores import PredictionError, mean_log_loss, read_scores, score, write_scores
-    from objectives.suite import Suite, build_suite
+    from objectives.scoring.baselines import score_baselines, score_classifier
+    from objectives.scoring.comparison import compare
+    from objectives.scoring.evaluation import evaluate
+    from objectives.scoring.scores import (
+        PredictionError,
+        mean_log_loss,
+        read_scores,
+        score,
+        write_scores,
+    )
+    from objectives.suite.building import Suite, build_suite
+    from objectives.suite.episodes import Episode, benchmark_episodes
 
 __all__ = [
     "Comparison",
@@ -45,10 +53,18 @@ __all__ = [
 # These need pandas, which is too slow to import for `--help` or an error in a study file.
 __getattr__ = lazy_names(
     __name__,
-    baselines=["score_baselines", "score_classifier"],
-    comparison=["compare"],
-    episodes=["Episode", "benchmark_episodes"],
-    evaluation=["evaluate"],
-    scores=["PredictionError", "mean_log_loss", "read_scores", "score", "write_scores"],
-    suite=["Suite", "build_suite"],
+    {
+        "scoring.baselines": ["score_baselines", "score_classifier"],
+        "scoring.comparison": ["compare"],
+        "suite.episodes": ["Episode", "benchmark_episodes"],
+        "scoring.evaluation": ["evaluate"],
+        "scoring.scores": [
+            "PredictionError",
+            "mean_log_loss",
+            "read_scores",
+            "score",
+            "write_scores",
+        ],
+        "suite.building": ["Suite", "build_suite"],
+    },
 )

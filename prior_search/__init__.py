@@ -1,13 +1,13 @@
 """Search the prior φ that a tabular in-context classifier is trained on."""
 
 from prior_search.api import compare_priors, rerun_trial, run_study, show_study, write_report
-from prior_search.record.confirmation import Confirmation, Contest
+from prior_search.record.confirmation import Confirmation, PriorComparison
 from prior_search.record.results import Ranking, Trial
 from prior_search.settings.loading import load_prior
 
 __all__ = [
     "Confirmation",
-    "Contest",
+    "PriorComparison",
     "Ranking",
     "Trial",
     "compare_priors",

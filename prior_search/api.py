@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dagzoo import Prior
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from objectives import TableSource
-from prior_search.record.confirmation import Contest
+from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, Trial
 from prior_search.settings.loading import SHIPPED, load_prior, load_study, size_prior
@@ -104,7 +104,7 @@ def compare_priors(
     frames: Mapping[str, pd.DataFrame] | None = None,
     overrides: Mapping[str, object] | None = None,
     quiet: bool = False,
-) -> Contest:
+) -> PriorComparison:
     """Give priors the verdict that a study gives its winner. Writes nothing.
 
     The baseline is `reference` wherever it stands, or else the first prior. The best of the others
@@ -135,7 +135,7 @@ def compare_priors(
         sized = size_prior(prior, settings, overrides or {}, name)
         named[f"{name} ({place})" if name in named else name] = sized
 
-    from prior_search.judging import compare
+    from prior_search.confirmation.judging import compare
     from prior_search.record.frames import read_frames
 
     if _is_folder(study):

@@ -12,9 +12,9 @@ import pandas as pd
 from distributed.deploy.cluster import Cluster
 
 import objectives
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from objectives import Suite
-from prior_search.judging import confirm
+from prior_search.confirmation.judging import confirm
 from prior_search.progress import StudyProgress
 from prior_search.record.folder import StoredTrials, StudyFolder
 from prior_search.record.frames import read_frames, write_frames
@@ -22,7 +22,7 @@ from prior_search.record.results import Ranking, Trial
 from prior_search.report import write_report
 from prior_search.search.asking import Search, open_search
 from prior_search.search.finalists import choose_finalists
-from prior_search.search.racing import Race
+from prior_search.search.pruner import Pruner
 from prior_search.settings.study import Study
 from prior_search.tracking.mirror import Mirror
 from prior_search.workers.cluster import Workers, start_workers
@@ -106,7 +106,7 @@ class _Driver:
         numbers = range(max(study.trials, len(search.points)))
         self.pending = deque(number for number in numbers if number not in trials)
         self._total, self._errors, self._succeeded = len(numbers), 0, False
-        self._race = Race(study)
+        self._pruner = Pruner(study)
         self._leader: Trial | None = None
 
     @property
@@ -134,7 +134,7 @@ class _Driver:
         while self.pending or not dispatcher.idle:
             while self.pending and dispatcher.wants_more:
                 number = self.pending.popleft()
-                first = seeds[:1] if self._race.may_stop(number) else seeds
+                first = seeds[:1] if self._pruner.may_stop(number) else seeds
                 dispatcher.start(self._attempt(number), first)
             self._show(dispatcher)
             self._mirror.catch_up(self._trials)  # while the workers are busy
@@ -142,7 +142,7 @@ class _Driver:
                 projected = None
                 if not attempt.failure and len(attempt.outcomes) < len(seeds):
                     score = attempt.first_score(baselines, self._study.objective)
-                    if (projected := self._race.projection(score)) is None:
+                    if (projected := self._pruner.projection(score)) is None:
                         dispatcher.start(attempt, seeds[1:])
                         continue
                 trial = self._record(attempt, baselines, projected)
@@ -182,7 +182,7 @@ class _Driver:
 
     def _count(self, trial: Trial) -> None:
         """Keep the little that later trials need of this one."""
-        self._race.add(trial)
+        self._pruner.add(trial)
         self._succeeded |= trial.result is not None
         rivals = tuple(sorted(filter(None, [self._leader, trial]), key=lambda t: t.number))
         study = self._study

@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from dagzoo.lazy import lazy_names
-from sandwich.config import ModelConfig, Training
-from sandwich.outcome import Diverged, Step, Trained
+from dagzoo.core.lazy import lazy_names
+from sandwich.config import ModelConfig
+from sandwich.training.config import Training
+from sandwich.training.outcome import Diverged, Step, Trained
 
 if TYPE_CHECKING:
     from sandwich.batch import Batch
     from sandwich.checkpoint import load_checkpoint, save_checkpoint
-    from sandwich.classifier import SandwichClassifier
-    from sandwich.inner import build_model
+    from sandwich.estimators.classifier import SandwichClassifier
+    from sandwich.learners import build_model
     from sandwich.prediction import predict
-    from sandwich.trainer import train
+    from sandwich.training.trainer import train
 
 __all__ = [
     "Batch",
@@ -32,10 +33,12 @@ __all__ = [
 # These import torch, which takes seconds that reading a study file should not pay.
 __getattr__ = lazy_names(
     __name__,
-    batch=["Batch"],
-    checkpoint=["load_checkpoint", "save_checkpoint"],
-    classifier=["SandwichClassifier"],
-    inner=["build_model"],
-    prediction=["predict"],
-    trainer=["train"],
+    {
+        "batch": ["Batch"],
+        "checkpoint": ["load_checkpoint", "save_checkpoint"],
+        "estimators.classifier": ["SandwichClassifier"],
+        "learners": ["build_model"],
+        "prediction": ["predict"],
+        "training.trainer": ["train"],
+    },
 )

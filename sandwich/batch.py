@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor
 
-from dagzoo.task import Task, padded
+from dagzoo.task import Task, pad_tasks
 
 PADDING = -1
 
@@ -26,22 +26,18 @@ class Batch:
 
     @classmethod
     def of(cls, tasks: Sequence[Task], device: torch.device) -> "Batch":
-        types = [np.array(task.feature_types) == "cat" for task in tasks]
-        classes = [np.ones(task.y_train.max() + 1, bool) for task in tasks]
-        return cls(
-            x_train=_pad([task.x_train for task in tasks], np.nan, np.float32).to(device),
-            y_train=_pad([task.y_train for task in tasks], PADDING, np.int64).to(device),
-            x_test=_pad([task.x_test for task in tasks], np.nan, np.float32).to(device),
-            categorical=_pad(types, False, bool).to(device),
-            columns=_pad([np.ones_like(kind) for kind in types], False, bool).to(device),
-            classes=_pad(classes, False, bool).to(device),
-        )
+        return cls.with_targets(tasks, device)[0]
+
+    @classmethod
+    def with_targets(cls, tasks: Sequence[Task], device: torch.device) -> tuple["Batch", Tensor]:
+        """The batch, and Y_te as (tasks, test rows) with -1 in padding."""
+        padded = pad_tasks(tasks, np.nan, PADDING)
+        masks = map(_first, [padded.columns, padded.y_train.max(axis=1) + 1])
+        arrays = padded.x_train, padded.y_train, padded.x_test, padded.categorical, *masks
+        batch = cls(*(torch.from_numpy(array).to(device) for array in arrays))
+        return batch, torch.from_numpy(padded.y_test).to(device)
 
 
-def targets(tasks: Sequence[Task]) -> Tensor:
-    """Y_te: (tasks, test rows), with -1 in padding."""
-    return _pad([task.y_test for task in tasks], PADDING, np.int64)
-
-
-def _pad(arrays: Sequence[NDArray[np.generic]], fill: float, dtype: DTypeLike) -> Tensor:
-    return torch.from_numpy(padded(arrays, fill, dtype))
+def _first(counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """(tasks, the largest count): True in each task's first `count` places."""
+    return np.arange(counts.max()) < counts[:, None]

@@ -9,12 +9,14 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from dagzoo import ConfigError, Prior
-from dagzoo.config import Block, validate
-from dagzoo.files import replacing
-from sandwich.config import ModelConfig, Training
-from sandwich.inner import build_model
-from sandwich.outcome import Trained
+from dagzoo import ConfigError
+from dagzoo.core.files import atomic_write
+from dagzoo.core.settings import Block, validate
+from dagzoo.sources.loading import AnySource
+from sandwich.config import ModelConfig
+from sandwich.learners import build_model
+from sandwich.training.config import Training
+from sandwich.training.outcome import Trained
 
 FORMAT = 1
 
@@ -23,7 +25,7 @@ class Recipe(Block):
     """All that decides a model's weights."""
 
     model: ModelConfig
-    prior: Prior
+    prior: AnySource
     training: Training
     seed: int
 
@@ -34,7 +36,7 @@ def write_tensors(path: Path, kind: str, recipe: Recipe, tensors: Mapping[str, T
     # Copies, since safetensors refuses tensors that share memory, as tied weights do.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     try:
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_bytes(safetensors.torch.save(copies, {"sandwich": json.dumps(header)}))
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,11 +1,10 @@
-"""The inner model's sizes, and the settings of its training."""
+"""The learner's settings."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from dagzoo import Prior
-from dagzoo.config import Block, ConfigError
+from dagzoo.core.settings import Block
 
 
 class ModelConfig(Block):
@@ -34,26 +33,3 @@ class ModelConfig(Block):
                 "give the factory's arguments under options"
             )
         return self
-
-
-class Training(Block):
-    """The budget, and how it is spent."""
-
-    cells: int = Field(
-        2_500_000, ge=1, le=10**13, description="The budget: table cells (rows × columns)."
-    )
-    batch_tasks: int = Field(24, ge=1, le=1024, description="Tasks in a step.")
-    learning_rate: float = Field(0.02, gt=0, le=10, description="Peak learning rate.")
-    device: Literal["auto", "cpu", "cuda"] = Field(
-        "auto", description="`auto` is CUDA where there is a GPU, else the CPU."
-    )
-    threads: int = Field(
-        1, ge=1, le=256, description="CPU threads; another count rounds sums differently."
-    )
-
-
-def require_classes(prior: Prior, source: str) -> Prior:
-    """Refuse a prior of regression tasks, which dagzoo generates but no model here learns."""
-    if prior.task.kind != "classification":
-        raise ConfigError(f"{source}: task.kind = {prior.task.kind!r}: only classes can be learnt.")
-    return prior

@@ -25,7 +25,7 @@ class PassCost(NamedTuple):
 PASS_COSTS = {"cpu": PassCost(12_000, 200_000), "cuda": PassCost(2_000_000, 2_000_000)}
 
 
-def batches(tasks: Sequence[Task], size: int) -> list[list[int]]:
+def group_by_shape(tasks: Sequence[Task], size: int) -> list[list[int]]:
     """Indices of `tasks`, in batches of `size` but for the last."""
     costs = np.log(_shapes(tasks) + _FIXED_COST)
 

@@ -10,8 +10,9 @@ from torch import nn
 
 from dagzoo import Task
 from sandwich.batch import Batch
+from sandwich.devices import cpu_settings
 from sandwich.grouping import passes
-from sandwich.inner import class_logits, cpu_settings
+from sandwich.lanes import class_logits
 
 CHUNK_CELLS = 200_000
 

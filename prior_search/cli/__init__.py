@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from prior_search.cli import priors, studies
 
 app = typer.Typer(

@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from dagzoo.config import ConfigError
-from dagzoo.files import typed_path
+from dagzoo.core.files import typed_path
+from dagzoo.core.settings import ConfigError
 
 
 def writable(path: Path, replaceable: Callable[[Path], object], kind: str) -> Path:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import dagzoo
-from dagzoo.files import typed_path
+from dagzoo.core.files import typed_path
 from prior_search import api
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from objectives import Result
-from prior_search.record.confirmation import Contest
+from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Ranking, Trial
 from prior_search.settings.loading import SHIPPED
@@ -89,7 +89,7 @@ def print_verdict(console: Console, ranking: Ranking) -> None:
         console.print("Not confirmed on fresh seeds or on the test tables.")
 
 
-def print_contest(console: Console, contest: Contest, notes: Sequence[str] = ()) -> None:
+def print_contest(console: Console, contest: PriorComparison, notes: Sequence[str] = ()) -> None:
     """Each prior on fresh seeds, and last the verdict."""
     table = _table("fresh seeds", "validation J", "±", "log loss", "test J", "log loss")
     for candidate in contest.candidates:

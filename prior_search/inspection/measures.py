@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dagzoo import Task
-from dagzoo.learnability import neighbour_skill
+from dagzoo.targets.learnability import neighbour_skill
 
 # Several of these depend on the number of rows, so every table is cut to the same.
 ROWS = 128

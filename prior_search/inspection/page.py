@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from dagzoo import Prior, Task, sample_tasks
-from dagzoo.mechanisms import family_shares
+from dagzoo.mechanisms.choice import family_shares
 from objectives import benchmark_episodes
 from prior_search.inspection import drawings
 from prior_search.inspection.measures import MEANINGS, ROWS, measure

@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dagzoo import ConfigError, Prior
-from dagzoo.config import field_paths
-from dagzoo.files import replacing
+from dagzoo.core.files import atomic_write
+from dagzoo.core.settings import field_paths
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
@@ -20,7 +20,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
     page = _environment().get_template(template).render(values)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from dagzoo.config import Block
-from objectives.config import Objective
-from objectives.result import Result
-from objectives.verdict import Comparison, Difference, Verdict
+from dagzoo.core.settings import Block
+from objectives.scoring.objective import Objective
+from objectives.scoring.result import Result
+from objectives.scoring.verdict import Comparison, Difference, Verdict
 from prior_search.settings.study import Confirming
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]  # names a folder
@@ -31,7 +31,7 @@ class Candidate(Block):
         return self.validation.J if self.validation and not self.breaches else None
 
 
-class Contest(Block):
+class PriorComparison(Block):
     """A baseline and its challengers: one is chosen on validation and judged on test."""
 
     suite: Digest
@@ -85,7 +85,7 @@ class Contest(Block):
         } | self.model_dump(mode="json", exclude={"format"})
 
 
-class Confirmation(Contest):
+class Confirmation(PriorComparison):
     """A study's finalists against its reference."""
 
     format: Literal[1] = 1

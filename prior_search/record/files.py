@@ -3,13 +3,14 @@
 import json
 from pathlib import Path
 
-from dagzoo.config import ConfigError, Model, validate
-from dagzoo.files import replacing
-from prior_search.settings.study import FORMAT
+from dagzoo.core.files import atomic_write
+from dagzoo.core.settings import ConfigError, Model, validate
+
+FORMAT = 1
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 

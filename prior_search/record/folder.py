@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import objectives
 from dagzoo import Prior
-from dagzoo.config import Block, ConfigError, brief
-from dagzoo.files import replacing, typed_path
+from dagzoo.core.files import atomic_write, typed_path
+from dagzoo.core.settings import Block, ConfigError, brief
 from prior_search.record.confirmation import Confirmation
-from prior_search.record.files import read_json, write_text
+from prior_search.record.files import FORMAT, read_json, write_text
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Ranking, Trial
 from prior_search.settings.loading import STUDY_FILE, load_study
-from prior_search.settings.study import FORMAT, Study
+from prior_search.settings.study import Study
 from prior_search.settings.template import to_yaml
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from objectives import Suite
 
-DRAFTS = ".*.[0-9]*.part*"  # what `replacing` leaves when it is killed
+DRAFTS = ".*.[0-9]*.part*"  # what `atomic_write` leaves when it is killed
 LOCK = ".lock"
 TRIALS = "trials/[0-9]*/trial.json"
 
@@ -225,7 +225,7 @@ class StudyFolder:
         """A trial's files appear together or not at all."""
         path = self.trial_path(trial.number)
         shutil.rmtree(path, ignore_errors=True)
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.mkdir(parents=True)
             write_text(draft / "trial.json", trial.model_dump_json())
             if prior is not None:
@@ -233,7 +233,7 @@ class StudyFolder:
             if scores is not None:
                 objectives.write_scores(draft / "scores.parquet", scores)
             if steps is not None:
-                with replacing(draft / "steps.parquet") as file:
+                with atomic_write(draft / "steps.parquet") as file:
                     file.write_bytes(steps.to_parquet(index=False))
             if traceback is not None:
                 write_text(draft / "traceback.txt", traceback)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dagzoo.files import replacing
+from dagzoo.core.files import atomic_write
 from prior_search.record.folder import StudyFolder
 from prior_search.settings.study import Study
 
@@ -23,7 +23,7 @@ def write_frames(folder: StudyFolder, study: Study, frames: Mapping[str, pd.Data
         frame = pd.DataFrame({column: _storable(cells) for column, cells in frame.items()})
         frame.attrs = {"names": names, "categories": categories}
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_bytes(frame.to_parquet())
 
 

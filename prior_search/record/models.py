@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import objectives
-from dagzoo.config import Block
-from dagzoo.files import replacing
-from objectives.table import Role
+from dagzoo.core.files import atomic_write
+from dagzoo.core.settings import Block
+from objectives.tables.table import Role
 from prior_search.record.confirmation import Candidate
 from prior_search.record.files import read_json, write_text
 from prior_search.record.results import SeedRecord
@@ -70,10 +70,10 @@ class ModelStore:
         weights: bytes | None = None,
     ) -> None:
         """A model with its validation scores, or only the record of why there is none."""
-        with replacing(self.folder(candidate, seed)) as draft:
+        with atomic_write(self.folder(candidate, seed)) as draft:
             draft.mkdir()
             if scores is not None and weights is not None:
                 objectives.write_scores(draft / "validation.parquet", scores)
-                with replacing(draft / "weights.safetensors") as file:
+                with atomic_write(draft / "weights.safetensors") as file:
                     file.write_bytes(weights)
             write_text(draft / "model.json", record.model_dump_json())

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dagzoo.config import Block
-from objectives.config import Objective
-from objectives.result import Result
+from dagzoo.core.settings import Block
+from objectives.scoring.objective import Objective
+from objectives.scoring.result import Result
 from prior_search.record.confirmation import Confirmation
 from prior_search.settings.space import Point
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from scipy.special import stdtrit
 
-from objectives.verdict import LEVEL
+from objectives.scoring.verdict import LEVEL
 from prior_search.record.results import Ranking, Trial
 from prior_search.report.axes import Axis
 from prior_search.search.additive import collapse

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from dagzoo.threads import one_thread
-from objectives.table import Floats
-from objectives.verdict import LEVEL, Difference
+from dagzoo.core.threads import one_thread
+from objectives.scoring.verdict import LEVEL, Difference
+from objectives.tables.table import Floats
 from prior_search.record.results import Trial
 from prior_search.search.additive import posterior, range_terms, tame
 from prior_search.settings.space import Choices, Dimension, Interval, holds, to_unit

@@ -8,10 +8,10 @@ from typing import Literal
 import pandas as pd
 
 import objectives
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from objectives import Result
-from objectives.config import Objective
-from objectives.table import Role
+from objectives.scoring.objective import Objective
+from objectives.tables.table import Role
 from prior_search.record.confirmation import best_of
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Ranking

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from objectives.stresses import STRESSES
+from objectives.suite.stresses import STRESSES
 
 SHIFTS = [name for name in STRESSES if name.endswith("_shift")]
 LEAST_ROWS = 10  # for each model, or a bin's accuracy is mostly chance

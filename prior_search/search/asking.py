@@ -9,12 +9,12 @@ from typing import Literal
 import optuna
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from dagzoo.threads import one_thread
+from dagzoo.core.threads import one_thread
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Trial
-from prior_search.search.cube import Cube
 from prior_search.search.samplers import Sampler
 from prior_search.search.storage import open_optuna
+from prior_search.search.transform import SpaceTransform
 from prior_search.settings.space import Point, holds, value_at
 from prior_search.settings.study import Study
 
@@ -37,7 +37,7 @@ class Search:
     """
 
     def __init__(self, study: Study, stored: optuna.Study, finished: Mapping[int, Trial]) -> None:
-        self._study, self._stored, self._cube = study, stored, Cube(study)
+        self._study, self._stored, self._transform = study, stored, SpaceTransform(study)
         self._seen = optuna.create_study(directions=list(directions(study).values()))
         self.points: list[Point] = []
         held = stored.get_trials(deepcopy=False)
@@ -48,7 +48,7 @@ class Search:
                 self.ask()
                 continue
             known = trial.params if trial else self._given(number)
-            self.points.append(known or self._cube.point(held[number].params))
+            self.points.append(known or self._transform.point(held[number].params))
             verdict = self._verdict(trial) if trial else ()
             self._seen.add_trial(self._frozen(number, *verdict))
             if number >= len(held):
@@ -65,9 +65,9 @@ class Search:
         else:
             # A point must not depend on how many cores the driver has.
             with warnings.catch_warnings(action="ignore"), one_thread():
-                self._seen.sampler = Sampler(self._study, self._cube, number)
-                params = self._seen.ask(self._cube.distributions).params
-            self.points.append(self._cube.point(params))
+                self._seen.sampler = Sampler(self._study, self._transform, number)
+                params = self._seen.ask(self._transform.distributions).params
+            self.points.append(self._transform.point(params))
         self._stored.add_trial(self._frozen(number))
         return number
 
@@ -85,7 +85,7 @@ class Search:
         if number > len(self._study.starts):
             return None
         reference = self._study.reference
-        point = {name: value_at(reference, name) for name in self._cube.dimensions}
+        point = {name: value_at(reference, name) for name in self._transform.dimensions}
         return point | self._study.starts[number - 1] if number else point
 
     def _values(self, trial: Trial) -> list[float] | None:
@@ -104,15 +104,15 @@ class Search:
 
     def _is_in_space(self, number: int) -> bool:
         point, study = self.points[number], self._study
-        inside = holds(self._cube.dimensions, point)
+        inside = holds(self._transform.dimensions, point)
         # The reference does not take the space's fixed values.
         return inside and (number > 0 or study.prior_at(point) == study.reference)
 
     def _frozen(
         self, number: int, state: TrialState = TrialState.RUNNING, values: list[float] | None = None
     ) -> FrozenTrial:
-        params = self._cube.params(self.points[number])
-        distributions = {name: self._cube.distributions[name] for name in params}
+        params = self._transform.params(self.points[number])
+        distributions = {name: self._transform.distributions[name] for name in params}
         return create_trial(state=state, values=values, params=params, distributions=distributions)
 
 

@@ -4,10 +4,10 @@ from itertools import chain
 
 import numpy as np
 
-from dagzoo.threads import one_thread
+from dagzoo.core.threads import one_thread
 from prior_search.record.results import Ranking, Trial
 from prior_search.search.additive import posterior, tame
-from prior_search.search.cube import Cube
+from prior_search.search.transform import SpaceTransform
 from prior_search.settings.space import holds
 from prior_search.settings.study import Study
 
@@ -43,16 +43,16 @@ def _is_reference(study: Study, trial: Trial, ranking: Ranking) -> bool:
 
 def _fitted(study: Study, trials: list[Trial]) -> dict[int, float]:
     """The regression's J, up to a constant, of the scored trials that lie in the space."""
-    cube = Cube(study)
+    transform = SpaceTransform(study)
     scored = {
-        trial.number: (cube.params(trial.params), trial.estimate)
+        trial.number: (transform.params(trial.params), trial.estimate)
         for trial in trials
-        if trial.estimate is not None and holds(cube.dimensions, trial.params)
+        if trial.estimate is not None and holds(transform.dimensions, trial.params)
     }
     if len(scored) < 2:
         return {}
     points, scores = zip(*scored.values(), strict=True)
-    design, rng = cube.terms(cube.places(points)), np.random.default_rng(study.seed)
+    design, rng = transform.terms(transform.places(points)), np.random.default_rng(study.seed)
     with one_thread():
         terms = posterior(design, tame(np.array(scores)), DRAWS, rng).mean(axis=1)
     return dict(zip(scored, design @ terms, strict=True))

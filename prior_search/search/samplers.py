@@ -15,7 +15,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from prior_search.search.additive import Floats, posterior, range_terms, tame
-from prior_search.search.cube import Cube, Params
+from prior_search.search.transform import Params, SpaceTransform
 from prior_search.settings.study import Study
 
 # Of the additive sampler's trials, one in this many is its best guess; the others also explore.
@@ -27,45 +27,45 @@ CMA_SPREAD = 0.3
 MOST_REDRAWS = 500
 
 
-class Record(NamedTuple):
+class History(NamedTuple):
     """What a sampler knows when it chooses a trial."""
 
     study: Study
-    cube: Cube
+    transform: SpaceTransform
     number: int
     places: Floats  # (finished trials, axes)
     scores: Floats  # (finished trials, objectives): higher is better, and -inf is a failure
 
 
-def quasi_random(record: Record, rng: Generator) -> Floats:
+def quasi_random(record: History, rng: Generator) -> Floats:
     from scipy.stats.qmc import Sobol
 
-    sequence = Sobol(len(record.cube.is_range), seed=record.study.seed)
+    sequence = Sobol(len(record.transform.is_range), seed=record.study.seed)
     if skipped := max(record.number - 1 - len(record.study.starts), 0):
         sequence.fast_forward(skipped)
     return sequence.random()[0]  # type: ignore[no-any-return]
 
 
-def additive(record: Record, rng: Generator) -> Floats:
+def additive(record: History, rng: Generator) -> Floats:
     """The mean of the points that are best under draws of the additive regression.
 
     One draw would be Thompson sampling, which sends every field that is still in doubt to an end
     of its range, where priors are usually poor.
     """
-    cube, scores = record.cube, np.apply_along_axis(tame, 0, record.scores)
+    transform, scores = record.transform, np.apply_along_axis(tame, 0, record.scores)
     # Other weights for each trial spread a search for the Pareto front along it.
     weights = rng.dirichlet(np.ones(scores.shape[1])) / (scores.std(axis=0) + 1e-12)
     draws = EXPLORING_DRAWS if (record.number + 1) % GUESS_EVERY else GUESS_DRAWS
-    terms = posterior(cube.terms(record.places), scores @ weights, draws, rng)
-    lines, curves = np.split(terms, [len(cube.is_range)])
+    terms = posterior(transform.terms(record.places), scores @ weights, draws, rng)
+    lines, curves = np.split(terms, [len(transform.is_range)])
     steps = range_terms((np.arange(STEPS) + 0.5) / STEPS)
-    best = np.tensordot(steps, [lines[cube.is_range], curves], 1).argmax(axis=0).mean(axis=1)
+    best = np.tensordot(steps, [lines[transform.is_range], curves], 1).argmax(axis=0).mean(axis=1)
     place: Floats = lines.mean(axis=1)
-    place[cube.is_range] = (best + rng.random(len(best))) / STEPS
+    place[transform.is_range] = (best + rng.random(len(best))) / STEPS
     return place
 
 
-def cma_es(record: Record, rng: Generator) -> Floats:
+def cma_es(record: History, rng: Generator) -> Floats:
     """Starts among the best of the first trials, and replays the others as its generations."""
     from cmaes import CMA
 
@@ -83,15 +83,15 @@ def cma_es(record: Record, rng: Generator) -> Floats:
     return strategy.ask()  # type: ignore[no-any-return]
 
 
-Rule = Callable[[Record, Generator], Floats]
+Rule = Callable[[History, Generator], Floats]
 RULES: dict[str, Rule] = {"additive": additive, "cmaes": cma_es, "qmc": quasi_random}
 
 
 class Sampler(BaseSampler):
     """For one trial: a sampler for the whole study would repeat its points after a resume."""
 
-    def __init__(self, study: Study, cube: Cube, number: int) -> None:
-        self._study, self._cube = study, cube
+    def __init__(self, study: Study, transform: SpaceTransform, number: int) -> None:
+        self._study, self._transform = study, transform
         seed = int(np.random.SeedSequence([study.seed, number]).generate_state(1)[0])
         self._rng = np.random.default_rng(seed)
         self._optuna: BaseSampler = RandomSampler(seed)
@@ -101,7 +101,7 @@ class Sampler(BaseSampler):
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        return self._cube.distributions
+        return self._transform.distributions
 
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -113,7 +113,7 @@ class Sampler(BaseSampler):
             if params not in tried:
                 break
             name = list(params)[self._rng.integers(len(params))]
-            params[name] = self._cube.at(self._rng.random(len(self._cube.is_range)))[name]
+            params[name] = self._transform.at(self._rng.random(len(self._transform.is_range)))[name]
         return params
 
     def sample_independent(
@@ -130,16 +130,16 @@ class Sampler(BaseSampler):
         done = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         signs = [1 if way == StudyDirection.MAXIMIZE else -1 for way in study.directions]
         scores = np.reshape([each.values for each in done], (-1, len(signs))) * signs
-        places = self._cube.places([each.params for each in done])
+        places = self._transform.places([each.params for each in done])
         rule = RULES["qmc" if len(done) < self._study.startup_trials else self._study.sampler]
-        record = Record(self._study, self._cube, trial.number, places, scores)
-        return self._cube.at(rule(record, self._rng))
+        record = History(self._study, self._transform, trial.number, places, scores)
+        return self._transform.at(rule(record, self._rng))
 
     def _by_optuna(self, study: optuna.Study, trial: FrozenTrial) -> Params:
         space = self._optuna.infer_relative_search_space(study, trial)
         joint = self._optuna.sample_relative(study, trial, space)
-        params = self._cube.at(np.zeros(len(self._cube.is_range))) | joint
-        for name, distribution in self._cube.distributions.items():
+        params = self._transform.at(np.zeros(len(self._transform.is_range))) | joint
+        for name, distribution in self._transform.distributions.items():
             if name not in joint and not distribution.single():
                 params[name] = self.sample_independent(study, trial, name, distribution)
         return params

@@ -10,8 +10,8 @@ from optuna.study import StudyDirection
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.pool import NullPool
 
-from dagzoo.config import ConfigError
-from dagzoo.files import replacing
+from dagzoo.core.files import atomic_write
+from dagzoo.core.settings import ConfigError
 from prior_search.record.folder import StudyFolder, is_absent, sqlite_url
 from prior_search.settings.study import Study
 
@@ -29,7 +29,7 @@ def open_optuna(
     path = folder.optuna
     try:
         if is_absent(path):
-            with replacing(path) as draft:
+            with atomic_write(path) as draft:
                 optuna.create_study(
                     storage=sqlite_storage(draft, new=True),
                     study_name=study.name,

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, unquote_plus
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, ValidationError, model_validator
 from pydantic_core import InitErrorDetails
 
-from dagzoo.config import Block, ConfigError, nearest
+from dagzoo.core.settings import Block, ConfigError, nearest
 
 MAX_LENGTH = 4000
 # People type passwords without escapes, so one runs to the last @.

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from dagzoo.config import Block
+from dagzoo.core.settings import Block
 
 
 class Limits(Block):

@@ -8,9 +8,10 @@ from typing import Any
 
 import studies
 from dagzoo import Prior
-from dagzoo.config import MAX_DEPTH, ConfigError, brief, nearest, parse_yaml, read_yaml, validate
-from dagzoo.files import typed_path
-from objectives.config import TableSource
+from dagzoo.core.files import typed_path
+from dagzoo.core.settings import ConfigError, brief, nearest, validate
+from dagzoo.core.yaml_files import MAX_DEPTH, parse_yaml, read_yaml
+from objectives.tables.source import TableSource
 from prior_search.settings.space import (
     ENDS,
     Choices,
@@ -24,7 +25,7 @@ from prior_search.settings.space import (
 )
 from prior_search.settings.starts import start_point
 from prior_search.settings.study import MAX_STARTS, SIZE_PATHS, Study
-from sandwich.config import require_classes
+from sandwich.training.config import require_classes
 
 SHIPPED = {path.stem: path for path in sorted(Path(studies.__file__).parent.glob("*.yaml"))}
 STUDY_FILE = "study.yaml"

@@ -6,8 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core.core_schema import TupleSchema
 
 from dagzoo import Prior
-from dagzoo.config import Block
-from dagzoo.prior import FORMAT
+from dagzoo.core.settings import Block
+from dagzoo.sources.base import FORMAT
 from prior_search.settings.loading import SHIPPED
 from prior_search.settings.space import describe, paths
 from prior_search.settings.study import Study

@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import Field, JsonValue, model_validator
 
 from dagzoo import Prior
-from dagzoo.config import Block, ConfigError, brief, field_paths, nearest, validate
+from dagzoo.core.settings import Block, ConfigError, brief, field_paths, nearest, validate
 
 # A field that holds a pair is searched by its ends, as in layout.nodes.max.
 ENDS = ("min", "max")

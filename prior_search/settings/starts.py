@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from prior_search.settings.space import (
     ENDS,
     Dimension,

@@ -7,15 +7,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from dagzoo import Prior
-from dagzoo.config import Block, ConfigError, validate
-from dagzoo.prior import Range, Rows
-from objectives.config import Objective, SuiteConfig
+from dagzoo.core.fields import Range, Rows
+from dagzoo.core.settings import Block, ConfigError, validate
+from objectives.scoring.objective import Objective
+from objectives.suite.config import SuiteConfig
 from prior_search.settings.addresses import Stores
 from prior_search.settings.limits import Limits
+from prior_search.settings.migration import migrated
 from prior_search.settings.space import Point, Space, dimensions, extremes, place, read_space
-from sandwich.config import ModelConfig, Training, require_classes
+from sandwich.config import ModelConfig
+from sandwich.training.config import Training, require_classes
 
-FORMAT = 1
 MAX_SEEDS = 100
 MAX_TRIALS = 100_000
 MAX_STARTS = 1000
@@ -59,7 +61,7 @@ class Confirming(Block):
 class Study(Block):
     """A study file. It may also say `extends: NAME` to start from a shipped study."""
 
-    format: Literal[1] = Field(1, description="The version of this file's format.")
+    format: Literal[2] = Field(2, description="The version of this file's format.")
     name: str = Field(
         "study",
         pattern=r"^[^/\\.\x00-\x1f][^/\\\x00-\x1f]*$",
@@ -106,8 +108,7 @@ class Study(Block):
     def _read(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        if data.get("format", FORMAT) != FORMAT:
-            raise ValueError(f"format is {data['format']!r}; this release reads format {FORMAT}")
+        data = migrated(data)
         return data | {"space": read_space(data["space"])} if "space" in data else data
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import yaml
 from pydantic import BaseModel
 
-from dagzoo.config import parse_yaml
+from dagzoo.core.yaml_files import parse_yaml
 from prior_search.settings.space import Space, describe
 from prior_search.settings.study import Study
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from dagzoo.files import replacing
+from dagzoo.core.files import atomic_write
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder, is_absent, sqlite_url
 from prior_search.record.results import Trial
@@ -171,7 +171,7 @@ class FolderExperiment(_Experiment):
         if absent:
             # A kill among the first migrations would leave a store that never opens again.
             with (
-                replacing(self._folder.mlflow) as draft,
+                atomic_write(self._folder.mlflow) as draft,
                 # MLflow makes its tables once for each path in a process, so this one is new.
                 TemporaryDirectory(prefix=draft.name, dir=draft.parent) as scratch,
             ):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from dagzoo import Prior
-from dagzoo.config import field_paths
+from dagzoo.core.settings import field_paths
 from objectives import Result
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder

@@ -9,7 +9,7 @@ from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial
 from sqlalchemy import make_url
 
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Trial

@@ -9,7 +9,7 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from prior_search.record.folder import Busy, StudyFolder, sqlite_url
 from prior_search.settings.addresses import Stores
 from prior_search.settings.study import Study

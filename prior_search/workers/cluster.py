@@ -16,7 +16,7 @@ from distributed.client import ClosedClientError, FutureCancelledError
 from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
-from dagzoo.config import ConfigError
+from dagzoo.core.settings import ConfigError
 from prior_search.settings.addresses import Address
 from prior_search.settings.limits import Limits
 from prior_search.workers.job import Failure, Job, Outcome
@@ -43,7 +43,7 @@ class Ticket:
     submissions: int = 1
     starts: int = 0
     address: str | None = None  # of the worker that started it last
-    silence: float = 0.0  # seconds since its last pulse
+    silence: float = 0.0  # seconds since its last heartbeat
 
 
 class Workers:

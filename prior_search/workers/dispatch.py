@@ -13,7 +13,7 @@ import pandas as pd
 import objectives
 from dagzoo import Prior
 from objectives import Objective, Suite
-from objectives.table import Role
+from objectives.tables.table import Role
 from prior_search.record.results import Trial
 from prior_search.settings.space import Point
 from prior_search.settings.study import Study

@@ -18,9 +18,10 @@ import pandas as pd
 import objectives
 import sandwich
 from dagzoo import ConfigError, Prior, PriorError
-from dagzoo.threads import one_thread
+from dagzoo.core.threads import one_thread
 from prior_search.record.results import SeedRecord
-from sandwich.config import ModelConfig, Training
+from sandwich.config import ModelConfig
+from sandwich.training.config import Training
 
 if TYPE_CHECKING:
     from torch import nn
@@ -64,21 +65,21 @@ class Failure:
 
 
 class Stopped(Exception):
-    """The job's pulse ended it."""
+    """The job's heartbeat ended it."""
 
 
 def run_job(
-    episodes: Sequence[Episode], job: Job, pulse: Callable[[], None] = lambda: None
+    episodes: Sequence[Episode], job: Job, heartbeat: Callable[[], None] = lambda: None
 ) -> Outcome | Failure:
     """Train one model on fresh tasks from φ and score it on the episodes.
 
-    `pulse` is called at the start, and after each training step and each batch that is scored.
+    `heartbeat` is called at the start, and after each training step and each batch that is scored.
     """
     try:
         # Sums come out differently on different numbers of threads. The model sets its own.
         with _ALONE, one_thread():
-            pulse()
-            return _train_and_score(episodes, job, pulse)
+            heartbeat()
+            return _train_and_score(episodes, job, heartbeat)
     except (PriorError, sandwich.Diverged, objectives.PredictionError) as error:
         return Failure(str(error), of_prior=True)
     except Stopped as error:
@@ -91,18 +92,22 @@ def run_job(
         return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
 
 
-def _train_and_score(episodes: Sequence[Episode], job: Job, pulse: Callable[[], None]) -> Outcome:
+def _train_and_score(
+    episodes: Sequence[Episode], job: Job, heartbeat: Callable[[], None]
+) -> Outcome:
     if job.weights is not None:
         from prior_search.workers.weights import unpack
 
-        scores, seconds = _score(unpack(job.weights, job.model, job.training), episodes, job, pulse)
+        scores, seconds = _score(
+            unpack(job.weights, job.model, job.training), episodes, job, heartbeat
+        )
         untrained = {"clipped_share": 0, "generate_seconds": 0, "train_seconds": 0}
         record = SeedRecord(seed=job.seed, score_seconds=seconds, **untrained)
         return Outcome(record, scores, pd.DataFrame(), _versions())
     trained = sandwich.train(
-        job.prior, job.model, job.training, job.seed, on_step=lambda _: pulse()
+        job.prior, job.model, job.training, job.seed, on_step=lambda _: heartbeat()
     )
-    scores, seconds = _score((trained.halfway, trained.model), episodes, job, pulse)
+    scores, seconds = _score((trained.halfway, trained.model), episodes, job, heartbeat)
     record = SeedRecord(
         seed=job.seed,
         clipped_share=trained.clipped_share,
@@ -121,7 +126,10 @@ def _train_and_score(episodes: Sequence[Episode], job: Job, pulse: Callable[[], 
 
 
 def _score(
-    models: Sequence[nn.Module], episodes: Sequence[Episode], job: Job, pulse: Callable[[], None]
+    models: Sequence[nn.Module],
+    episodes: Sequence[Episode],
+    job: Job,
+    heartbeat: Callable[[], None],
 ) -> tuple[pd.DataFrame, float]:
     """The scores at half the budget and at the whole, and the seconds that they took."""
     from torch import nn
@@ -129,7 +137,7 @@ def _score(
     started, scores = time.perf_counter(), []
     for model, budget in zip(models, (0.5, 1.0), strict=True):
         watched = nn.Sequential(model)  # a scripted model takes no hook of its own
-        watched.register_forward_hook(lambda *_: pulse())
+        watched.register_forward_hook(lambda *_: heartbeat())
         predictor = partial(sandwich.predict, watched)
         scores.append(objectives.score(predictor, episodes, seed=job.seed, budget=budget))
     return pd.concat(scores, ignore_index=True), time.perf_counter() - started

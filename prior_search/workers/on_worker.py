@@ -18,7 +18,7 @@ from prior_search.workers.job import Failure, Job, Outcome, Stopped, run_job
 if TYPE_CHECKING:
     from objectives import Episode
 
-PULSE_SECONDS = 5.0
+HEARTBEAT_SECONDS = 5.0
 
 
 class Episodes(WorkerPlugin):
@@ -49,16 +49,16 @@ def run_on_worker(name: str, job: Job, limits: Limits) -> Outcome | Failure:
     worker = get_worker()
     held = worker.plugins[name]
     assert isinstance(held, Episodes)
-    return run_job(held.episodes, job, _Pulse(worker, name, job, limits))
+    return run_job(held.episodes, job, _Heartbeat(worker, name, job, limits))
 
 
-class _Pulse:
+class _Heartbeat:
     """Tells the driver that a job is alive, and ends one that is too slow or no longer wanted."""
 
     def __init__(self, worker: Worker, topic: str, job: Job, limits: Limits) -> None:
         self._worker, self._topic, self._job, self._limits = worker, topic, job, limits
         self._key = worker.get_current_task()
-        self._period = min(PULSE_SECONDS, limits.silent_seconds / 10)
+        self._period = min(HEARTBEAT_SECONDS, limits.silent_seconds / 10)
         self._started: float | None = None
         self._sent = -math.inf
 

@@ -5,7 +5,7 @@ from torch import nn
 
 import sandwich
 from sandwich import ModelConfig, Trained, Training
-from sandwich.inner import find_device
+from sandwich.devices import find_device
 
 
 def pack(trained: Trained) -> bytes:

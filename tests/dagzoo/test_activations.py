@@ -8,9 +8,15 @@ import torch
 from scipy import stats
 from torch.nn import functional
 
-from dagzoo.activations import FIXED, PARAMETRIC, activate, apply_activation, pick_activation
-from dagzoo.noise import gumbel, normal
-from dagzoo.streams import Stream
+from dagzoo.kernels.noise import gumbel, normal
+from dagzoo.kernels.streams import Stream
+from dagzoo.mechanisms.activations import (
+    FIXED,
+    PARAMETRIC,
+    activate,
+    apply_activation,
+    pick_activation,
+)
 
 IN_TORCH = "leaky_relu elu silu relu softplus logsigmoid selu relu6 hardtanh"
 EXPECTED = {

@@ -7,7 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from dagzoo import Prior
-from dagzoo.config import field_paths, parse_yaml
+from dagzoo.core.settings import field_paths
+from dagzoo.core.yaml_files import parse_yaml
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCHEMA = Prior.model_json_schema()

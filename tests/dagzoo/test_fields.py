@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from dagzoo import Prior, sample_task
-from dagzoo.config import field_paths
-from dagzoo.learnability import neighbour_skill
+from dagzoo.core.settings import field_paths
 from dagzoo.prior import BASE_LOGITS
+from dagzoo.targets.learnability import neighbour_skill
 
 BASE = {
     "layout.nodes": [1, 3],

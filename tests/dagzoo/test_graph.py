@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from dagzoo import Prior, converters, nodes, sample_tasks
-from dagzoo.graph import DRAWS_PER_NODE, categorical_share, sample_dag, sample_graph
-from dagzoo.noise import distinct, normal, uniform
-from dagzoo.primitives import lowest
+from dagzoo import Prior, sample_tasks
+from dagzoo.graph import nodes
+from dagzoo.graph.layout import DRAWS_PER_NODE, categorical_share, sample_dag, sample_graph
+from dagzoo.kernels.noise import distinct, normal, uniform
+from dagzoo.kernels.primitives import lowest
+from dagzoo.kernels.streams import Stream
+from dagzoo.observation import converters
 from dagzoo.prior import MAX_NODES
 from dagzoo.shape import sample_shape
-from dagzoo.streams import Stream
 
 LAW = np.array([1.0, 0, 5, 1, 1])
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from dagzoo import matrices
-from dagzoo.activations import apply_activation, pick_activation
-from dagzoo.streams import Stream
+from dagzoo.kernels.streams import Stream
+from dagzoo.mechanisms import matrices
+from dagzoo.mechanisms.activations import apply_activation, pick_activation
 
 LAW = np.array([1.0, 0, 5, 1, 1])
 ROWS, COLUMNS, DRAWS = 3, 6, 1500

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from dagzoo import Prior, families, fourier, sample_tasks
-from dagzoo.activations import activate, pick_activation
-from dagzoo.matrices import random_matrix, random_weights
-from dagzoo.mechanisms import Mechanisms, family_shares
-from dagzoo.noise import distinct, noise, normal, uniform
-from dagzoo.primitives import standardized
+from dagzoo import Prior, sample_tasks
+from dagzoo.kernels.noise import distinct, noise, normal, uniform
+from dagzoo.kernels.primitives import standardized
+from dagzoo.kernels.streams import Stream
+from dagzoo.mechanisms import fourier, functions
+from dagzoo.mechanisms.activations import activate, pick_activation
+from dagzoo.mechanisms.choice import Mechanisms, family_shares
+from dagzoo.mechanisms.matrices import random_matrix, random_weights
 from dagzoo.prior import BASE_LOGITS
-from dagzoo.streams import Stream
 
 LAW = np.array([1.0, 0, 5, 1, 1])
 X = standardized(normal(0, 5, 61, 1.0))
@@ -31,7 +32,7 @@ def close(actual, expected, tolerance=1e-4):
 
 @KEYS
 def test_linear(key):
-    close(families.linear(Stream(key), LAW, X, 3), random_matrix(Stream(key), LAW, 3, 5) @ X)
+    close(functions.linear(Stream(key), LAW, X, 3), random_matrix(Stream(key), LAW, 3, 5) @ X)
 
 
 @pytest.mark.parametrize("columns", [1, 5, 23])
@@ -42,7 +43,7 @@ def test_quadratic(columns):
     forms = random_matrix(replay, LAW, len(augmented), len(augmented), 3)
     forms = forms.reshape(3, len(augmented), -1)
     expected = np.einsum("ai,tab,bi->ti", augmented, forms, augmented)
-    close(families.quadratic(Stream(7), LAW, x, 3), expected)
+    close(functions.quadratic(Stream(7), LAW, x, 3), expected)
 
 
 @pytest.mark.parametrize("key", range(0, 1200, 100))
@@ -57,7 +58,7 @@ def test_nn(key):
     y = random_matrix(rng, LAW, 3, len(y)).dot(y)
     if rng.random() < 0.5:
         y = activate(rng, pick_activation(rng), y)
-    close(families.nn(Stream(key), LAW, X, 3), y)
+    close(functions.nn(Stream(key), LAW, X, 3), y)
 
 
 @pytest.mark.parametrize("trees", [1, 4, 7])
@@ -72,7 +73,7 @@ def test_trees(trees):
             column = x[np.searchsorted(x.var(axis=1).cumsum() / x.var(axis=1).sum(), next(draws))]
             leaf += 2**level * (column > column[int(61 * next(draws))])
         expected, leaves = expected + leaves[:, leaf] / trees, leaves[:, 2**depth :]
-    close(families.oblivious_trees(5, 6, LAW, x, trees, 3), expected)
+    close(functions.oblivious_trees(5, 6, LAW, x, trees, 3), expected)
 
 
 def power_sums(centres, p):
@@ -85,7 +86,7 @@ def test_discretization(key):
     centres = X[:, distinct(rng.key(), min(int(rng.log_uniform(2, 128)), 61), 61)]
     nearest = power_sums(centres, rng.log_uniform(0.5, 4)).argmin(axis=0)
     expected = random_matrix(rng, LAW, 3, 5) @ centres[:, nearest]
-    close(families.discretization(Stream(key), LAW, X, 3), expected)
+    close(functions.discretization(Stream(key), LAW, X, 3), expected)
 
 
 @KEYS
@@ -97,7 +98,7 @@ def test_em(key):
     sigma = np.exp(0.1 * noise(rng.key(), LAW, 1, count).T)
     logits = -np.log(2 * np.pi * sigma**2) / 2 - (power_sums(centres, p) ** (1 / p) / sigma) ** q
     expected = random_matrix(rng, LAW, 3, count) @ special.softmax(logits, axis=0)
-    close(families.em(Stream(key), LAW, X, 3), expected, 2e-3)
+    close(functions.em(Stream(key), LAW, X, 3), expected, 2e-3)
 
 
 def test_gp_radii_follow_a_lomax_law_with_either_sign():

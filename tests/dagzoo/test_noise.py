@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dagzoo import Prior, simd
-from dagzoo.noise import MULTIPLIER, distinct, gumbel, noise, normal, resolve_noise, uniform
-from dagzoo.primitives import distances, lowest, softmax, standardized
-from dagzoo.streams import Stream
+from dagzoo import Prior
+from dagzoo.kernels import elementary
+from dagzoo.kernels.noise import MULTIPLIER, distinct, gumbel, noise, normal, resolve_noise, uniform
+from dagzoo.kernels.primitives import distances, lowest, softmax, standardized
+from dagzoo.kernels.streams import Stream
 
 
 def law(**mechanism):
@@ -23,7 +24,7 @@ def test_elementary_functions_keep_their_stated_error():
     @numba.njit
     def evaluate(x, out):
         for i in range(len(x)):
-            out[i] = simd.log2(abs(x[i])), simd.exp2(x[i]), simd.cos_turns(x[i])
+            out[i] = elementary.log2(abs(x[i])), elementary.exp2(x[i]), elementary.cos_turns(x[i])
 
     x, out = np.linspace(-30, 30, 20_000, dtype=np.float32), np.empty((20_000, 3))
     evaluate(x, out)

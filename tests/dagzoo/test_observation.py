@@ -7,14 +7,14 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.neighbors import NearestNeighbors
 
 from dagzoo import Prior
-from dagzoo.columns import scale_columns
-from dagzoo.learnability import centred_targets, forest_learns, neighbour_skill, out_of_bag
-from dagzoo.missingness import LAWS, add_missing, intercept
-from dagzoo.noise import normal
-from dagzoo.primitives import lowest
-from dagzoo.split import class_quotas, split_rows
-from dagzoo.streams import Stream
-from dagzoo.target import balancing_offsets
+from dagzoo.kernels.noise import normal
+from dagzoo.kernels.primitives import lowest
+from dagzoo.kernels.streams import Stream
+from dagzoo.observation.columns import scale_columns
+from dagzoo.observation.missingness import LAWS, add_missing, intercept
+from dagzoo.observation.split import class_quotas, split_rows
+from dagzoo.targets.labels import balancing_offsets
+from dagzoo.targets.learnability import centred_targets, forest_learns, neighbour_skill, out_of_bag
 
 
 def test_quotas_go_by_largest_remainder_and_leave_every_class_on_both_sides():

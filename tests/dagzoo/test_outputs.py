@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 import dagzoo
 from dagzoo import ConfigError, Prior, read_tasks, sample_task, sample_tasks, write_tasks
-from dagzoo.config import parse_yaml
+from dagzoo.core.yaml_files import parse_yaml
 
 PRIOR = Prior(
     layout={"nodes": [1, 3]},

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from dagzoo import ConfigError, Prior
-from dagzoo.config import parse_yaml
+from dagzoo.core.yaml_files import parse_yaml
 
 
 def load(tmp_path, text):

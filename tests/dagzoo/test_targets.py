@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from dagzoo import Prior, sample_tasks
-from dagzoo.clusters import draw_classes
-from dagzoo.rules import rule
-from dagzoo.streams import Stream
+from dagzoo.kernels.streams import Stream
+from dagzoo.targets.clusters import draw_classes
+from dagzoo.targets.rules import rule
 
 
 def tasks(count=60, **layout):

@@ -12,7 +12,8 @@ from urllib.error import URLError
 import pandas as pd
 import pytest
 
-from objectives import SuiteConfig, TableError, TableSource, build_suite, files
+from objectives import SuiteConfig, TableError, TableSource, build_suite
+from objectives.tables import files
 
 
 def text(frame, **options):

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from objectives import SuiteConfig, TableError, TableSource, build_suite, own, score_baselines
+from objectives import SuiteConfig, TableError, TableSource, build_suite, score_baselines
+from objectives.suite import own
 
 MANY = {"cells": 200_000, "families": ["own", "covariate_shift", "label_shift", "small_context"]}
 

@@ -12,14 +12,15 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import objectives
 from dagzoo import ConfigError
-from dagzoo.config import validate
-from objectives import SuiteConfig, baselines, build_suite, score_baselines, score_classifier
-from objectives.config import FAMILIES
-from objectives.derived import derive
-from objectives.episodes import Rows, split
-from objectives.shipped import shipped_tables
-from objectives.stresses import STRESSES
-from objectives.table import ROLES, Table
+from dagzoo.core.settings import validate
+from objectives import SuiteConfig, build_suite, score_baselines, score_classifier
+from objectives.scoring import baselines
+from objectives.suite.config import FAMILIES
+from objectives.suite.derived import derive
+from objectives.suite.episodes import Rows, split
+from objectives.suite.shipped import shipped_tables
+from objectives.suite.stresses import STRESSES
+from objectives.tables.table import ROLES, Table
 
 TINY = {"cells": 1, "families": ["categorical", "missing"], "context_rows": 32, "test_rows": 32}
 

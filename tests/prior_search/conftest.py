@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 import objectives
 from objectives import FamilyResult
+from objectives.scoring.result import combine
 from prior_search.record.folder import sqlite_url
 from prior_search.record.results import SeedRecord, Trial
 from prior_search.tracking.mirror import ENVIRONMENT
@@ -71,7 +72,7 @@ def make_trial():
             baseline_skill={"forest": 0, "logistic": 0},
             baseline_log_loss={"forest": 1, "logistic": 1},
         )
-        result = objectives.result.combine({"numeric": family}, "suite", objectives.Objective())
+        result = combine({"numeric": family}, "suite", objectives.Objective())
         record = SeedRecord(
             seed=0, clipped_share=0, generate_seconds=1, train_seconds=1, score_seconds=1
         )

@@ -157,12 +157,12 @@ def test_a_slow_job_is_left_alone_until_its_limit_or_its_driver_ends_it(
 ):
     study, running = load_study("smoke"), threading.Event()
 
-    def steps(episodes, job, pulse):
+    def steps(episodes, job, heartbeat):
         running.set()
         try:
             for _ in range(job.seed):
                 time.sleep(0.05)
-                pulse()
+                heartbeat()
         finally:
             running.clear()
         raise Stopped("done")
@@ -171,7 +171,7 @@ def test_a_slow_job_is_left_alone_until_its_limit_or_its_driver_ends_it(
         return Job(study.reference, study.model, study.training, count)
 
     monkeypatch.setattr(job_module, "_train_and_score", steps)
-    monkeypatch.setattr(on_worker._Pulse, "_choose_gpu", lambda _: None)
+    monkeypatch.setattr(on_worker._Heartbeat, "_choose_gpu", lambda _: None)
     with cluster.start_workers((), 1, 1, None, scheduler, QUICK) as pool:
         assert reasons(pool, job(round(2 * QUICK.silent_seconds / 0.05))) == ["done"]
         pool.submit(job(10**6))

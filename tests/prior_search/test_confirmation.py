@@ -17,7 +17,7 @@ from prior_search.cli import summary
 from prior_search.progress import plain_console
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES
-from prior_search.search.racing import Race
+from prior_search.search.pruner import Pruner
 from prior_search.settings.loading import load_study
 
 
@@ -347,7 +347,7 @@ def test_hopeless_trials_run_one_seed_and_a_resumed_study_stops_the_same(
 
 
 def test_the_race_stops_its_share_and_projects_onto_js_scale(make_trial):
-    race = Race(load_study("smoke", {"early_stopping": 0.25, "startup_trials": 5, "starts": []}))
+    race = Pruner(load_study("smoke", {"early_stopping": 0.25, "startup_trials": 5, "starts": []}))
     for number in range(5):
         assert race.projection(-9) is None
         race.add(make_trial(number, {}, number - 0.5).model_copy(update={"first_score": number}))
@@ -355,4 +355,4 @@ def test_the_race_stops_its_share_and_projects_onto_js_scale(make_trial):
     assert race.projection(0.9) == pytest.approx(0.4)
     assert [race.may_stop(number) for number in (0, 4, 5)] == [False, False, True]
     pareto = load_study("smoke", {"early_stopping": 0.5, "pareto": True})
-    assert not Race(pareto).may_stop(99)
+    assert not Pruner(pareto).may_stop(99)

@@ -6,7 +6,8 @@ import torch
 
 import sandwich
 from dagzoo import Task
-from sandwich import attention, prediction
+from sandwich import prediction
+from sandwich.network import attention
 
 CPU = torch.device("cpu")
 

@@ -9,9 +9,10 @@ import torch
 
 import dagzoo
 import sandwich
-from sandwich import ModelConfig, Training, stream, trainer
-from sandwich.grouping import PASS_COSTS, PassCost, batches, passes
-from sandwich.optimizer import Optimizer
+from sandwich import ModelConfig, Training
+from sandwich.grouping import PASS_COSTS, PassCost, group_by_shape, passes
+from sandwich.training import stream, trainer
+from sandwich.training.optimizer import Optimizer
 
 SHORT = Training(cells=20_000, batch_tasks=4, device="cpu")
 OWN_MODEL = """
@@ -74,8 +75,8 @@ def test_no_task_comes_twice_and_the_curriculum_follows_the_budget():
             "curriculum": {"start_rows": 0.3, "ramp": 1},
         }
     )
-    lessons = list(stream.lessons(prior, SHORT, 0, stream.Position(), generators=0))
-    seen = [task for lesson in lessons for task in lesson.tasks]
+    batches = list(stream.batches(prior, SHORT, 0, stream.Position(), generators=0))
+    seen = [task for batch in batches for task in batch.tasks]
     assert len({task.x_train.tobytes() for task in seen}) == len(seen)
     rows = [len(task.x_train) for task in seen]
     assert np.mean(rows[:8]) < 0.7 * np.mean(rows[-8:])
@@ -96,8 +97,9 @@ def test_a_killed_run_resumes_to_the_same_weights(small_prior, tmp_path, monkeyp
     monkeypatch.setattr(stream, "POOL_BATCHES", 3)
     state = tmp_path / "state"
     script = f"""
-import dagzoo, pathlib, time, sandwich, sandwich.stream, sandwich.trainer
-sandwich.trainer.SAVE_SECONDS, sandwich.stream.POOL_BATCHES = 0, 3
+import dagzoo, pathlib, time, sandwich
+from sandwich.training import stream, trainer
+trainer.SAVE_SECONDS, stream.POOL_BATCHES = 0, 3
 def wait(step):
     if step.share > 0.6:
         pathlib.Path({str(tmp_path / "ready")!r}).touch()
@@ -175,7 +177,7 @@ def test_groups_hold_every_task_once_and_little_padding(tasks):
         shapes = np.array([task.x_train.shape for task in tasks])
         return sum(len(members) * shapes[members].max(0).prod() for members in groups)
 
-    groups = batches(tasks, 5)
+    groups = group_by_shape(tasks, 5)
     assert sorted(sum(groups, [])) == list(range(24))  # noqa: RUF017
     assert sorted(map(len, groups)) == [4, 5, 5, 5, 5]
     assert padded(groups) < 0.9 * padded(np.array_split(np.arange(24), 5))

@@ -1,0 +1,1 @@
+"""Tasks on disk, as Parquet folders and HDF5 dumps."""

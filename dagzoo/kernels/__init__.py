@@ -1,0 +1,1 @@
+"""Compiled loops, and the keyed random draws that they are made from."""

@@ -1,0 +1,1 @@
+"""The random functions on the graph's edges."""

@@ -1,0 +1,1 @@
+"""From latent states to the columns and the split that a task shows."""

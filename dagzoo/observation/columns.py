@@ -1,0 +1,130 @@
+"""From emitted values to observed columns: scaling, marginals, nuisance and redundancy.
+
+Tables here are (columns, rows) with the training rows first; statistics come from those alone.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dagzoo.kernels.compiling import Floats, Indices, f32, inlined, kernel
+from dagzoo.kernels.elementary import clip
+from dagzoo.kernels.noise import distinct, normal, uniform
+from dagzoo.kernels.streams import Stream
+from dagzoo.prior import Observation
+
+# A column that varies by less than this share of its size holds only rounding error.
+RESOLUTION = 1e-6
+
+
+@inlined
+def _quantile(ordered: Floats, share: float) -> float:
+    position = share * (ordered.size - 1)
+    below = int(position)
+    return f32(ordered[below] + (position - below) * (ordered[below + 1] - ordered[below]))  # type: ignore[no-any-return]
+
+
+@kernel
+def _scale(x: Floats, ordered: Floats, categories: Indices, tail: float, varies: Indices) -> None:
+    train = ordered.shape[1]
+    for q in range(len(x)):
+        column = x[q]
+        if categories[q]:
+            varies[q] = ordered[q, 0] < ordered[q, train - 1]
+            codes, used = np.empty(categories[q], np.float32), f32(0)
+            for code in range(codes.size):
+                codes[code] = 0
+            for value in column:
+                codes[int(value)] = 1
+            for code in range(codes.size):
+                codes[code], used = used, used + codes[code]
+            for i in range(column.size):
+                column[i] = codes[int(column[i])]
+            continue
+        low, high = _quantile(ordered[q], tail), _quantile(ordered[q], 1 - tail)
+        varies[q] = high - low > f32(RESOLUTION) * max(abs(low), abs(high)) + f32(1e-30)
+        if not varies[q]:
+            continue
+        mean, squares = f32(0), f32(0)
+        for i in range(column.size):
+            column[i] = (clip(column[i], low, high) - low) / (high - low)
+        for i in range(train):
+            mean += column[i]
+        mean /= f32(train)
+        for i in range(train):
+            squares += (column[i] - mean) * (column[i] - mean)
+        factor = np.sqrt(f32(train) / squares)
+        for i in range(column.size):
+            column[i] = (column[i] - mean) * factor
+
+
+def scale_columns(x: Floats, categories: Indices, train: int) -> NDArray[np.bool_]:
+    """Clip numeric columns to their 1% and 99% quantiles and standardise them; renumber categories.
+
+    Returns whether each column varies in the training rows.
+    """
+    ordered, varies = x[:, :train].copy(), np.empty(len(x), np.intp)
+    ordered.sort()
+    _scale(x, ordered, categories, 0.01, varies)
+    return varies > 0
+
+
+def sample_roles(rng: Stream, observation: Observation, columns: int) -> list[str]:
+    """Whether each column is "signal", "nuisance" or "redundant"; the first is always signal."""
+    nuisance = rng.spread(observation.nuisance_share)
+    redundant = rng.spread(observation.redundant_share)
+    if not (nuisance or redundant):
+        return ["signal"] * columns
+    draws = [(rng.random() < nuisance, rng.random() < redundant) for _ in range(columns - 1)]
+    return ["signal", *("nuisance" if n else "redundant" if r else "signal" for n, r in draws)]
+
+
+def add_nuisance(rng: Stream, x: Floats, columns: list[int], train: int) -> None:
+    """Shuffle some columns' rows together: they keep their joint law and lose the target."""
+    test = x.shape[1] - train
+    order = np.concatenate(
+        [distinct(rng.key(), train, train), train + distinct(rng.key(), test, test)]
+    )
+    x[columns] = x[columns].take(order, 1)
+
+
+def noisy_copy(rng: Stream, source: Floats, categorical: bool) -> Floats:
+    level = rng.log_uniform(0.02, 0.5)
+    if categorical:
+        other = source[distinct(rng.key(), len(source), len(source))]
+        return np.where(uniform(rng.key(), 1, len(source))[0] < level / 2, other, source)
+    return rng.pick((-1, 1)) * source + normal(rng.key(), 1, len(source), level)[0]  # type: ignore[no-any-return]
+
+
+def skewed(rng: Stream, column: Floats, train: int) -> Floats:
+    return np.exp(column * f32(rng.uniform(0.5, 1.5)))  # type: ignore[no-any-return]
+
+
+def zero_inflated(rng: Stream, column: Floats, train: int) -> Floats:
+    floor = np.sort(column[:train])[int(rng.uniform(0.2, 0.9) * train)]
+    return np.maximum(column - floor, 0)  # type: ignore[no-any-return]
+
+
+def rounded(rng: Stream, column: Floats, train: int) -> Floats:
+    low, high = column[:train].min(), column[:train].max()
+    return np.rint((column - low) / (high - low) * rng.log_integer(2, 30))  # type: ignore[no-any-return]
+
+
+def reshape_marginals(
+    rng: Stream, observation: Observation, x: Floats, categories: Indices, train: int
+) -> None:
+    """Skew, zero-inflate and round numeric columns, unless that would leave one constant."""
+    shares = (observation.skewed_share, observation.zero_inflated_share, observation.rounded_share)
+    if not any(shares):
+        return
+    before = x.copy()
+    for step, change in enumerate((skewed, zero_inflated, rounded)):
+        stream = rng.child(step)
+        share = stream.spread(shares[step])
+        for q in np.flatnonzero(categories == 0).tolist():
+            if stream.random() < share:
+                x[q] = change(stream.child(q), x[q], train)
+    changed = np.flatnonzero((x != before).any(axis=1))
+    block = x[changed]
+    block -= block[:, :train].mean(axis=1, keepdims=True)
+    deviation = np.sqrt(np.square(block[:, :train]).mean(axis=1, keepdims=True))
+    x[changed] = np.where(deviation > 1e-3, block / deviation, before[changed])

@@ -1,0 +1,1 @@
+"""Task sources: φ and every other kind of prior, behind one interface."""

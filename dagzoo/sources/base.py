@@ -1,0 +1,114 @@
+"""The task source: what training, writing and searching know of any prior."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self
+
+import yaml
+from pydantic import Field, model_validator
+
+from dagzoo.core.fields import Columns, Numbers, Range, Rows
+from dagzoo.core.settings import Block, ConfigError
+from dagzoo.task import Task
+
+FORMAT = 1
+MAX_CELLS = 50_000_000
+
+Kind = Literal["classification", "regression"]
+TaskShape = tuple[int, int, int]  # training rows, test rows, and the most columns
+Ranges = Mapping[str, tuple[int, int]]  # some fields of Sizes
+
+
+class PriorError(ConfigError):
+    """A prior gives no valid task; the message says what to change."""
+
+
+class Sizes(Numbers):
+    """The sizes of a prior's tables, each as [least, most]."""
+
+    train_rows: Range[Rows] = Field((768, 768), description="Training rows of a task.")
+    test_rows: Range[Rows] = Field((256, 256), description="Test rows of a task.")
+    features: Range[Columns] = Field((16, 64), description="Columns of a task.")
+
+    @property
+    def most_cells(self) -> int:
+        return (self.train_rows[1] + self.test_rows[1]) * self.features[1]
+
+    @property
+    def mean_cells(self) -> float:
+        return (sum(self.train_rows) + sum(self.test_rows)) * sum(self.features) / 4
+
+
+class TaskSource(Block):
+    """Strict settings that give task `index` of a seed, the same in any process.
+
+    Reading one runs none of its code and opens none of its data; `check` is the first to do so.
+    """
+
+    @abstractmethod
+    def sample(self, seed: int, index: int, progress: float) -> Task:
+        """`progress` is the share of the training budget that is spent."""
+
+    @abstractmethod
+    def shape(self, seed: int, index: int, progress: float) -> TaskShape:
+        """That task's shape, without generating it."""
+
+    @property
+    @abstractmethod
+    def task_kind(self) -> Kind: ...
+
+    @property
+    @abstractmethod
+    def table_sizes(self) -> Sizes:
+        """Its `model_fields_set` names the sizes that the prior gave itself."""
+
+    @abstractmethod
+    def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
+        """The prior at these sizes; with `keep_own`, only where it gave itself none."""
+
+    @property
+    def most_classes(self) -> int | None:
+        """None if only its tasks can tell."""
+        return None
+
+    @property
+    def has_curriculum(self) -> bool:
+        """Whether its tasks depend on `progress`."""
+        return False
+
+    def check(self) -> None:
+        """Raise ConfigError, before any training, if it cannot give tasks on this machine."""
+
+    def inputs(self) -> dict[str, str]:
+        """A version or hash for each thing outside its settings that decides its tasks."""
+        return {}
+
+    def warnings(self, tasks: float) -> list[str]:
+        """What a user should know before drawing this many tasks."""
+        return []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_format(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        if data.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
+            raise ValueError(f"format is {data['format']!r}; this release reads format {FORMAT}")
+        return {key: value for key, value in data.items() if key != "format"}
+
+    @staticmethod
+    def from_yaml(path: str | Path) -> "TaskSource":
+        """The prior in a file, of whatever kind; fields that it leaves out keep their defaults."""
+        from dagzoo.sources.loading import read_file
+
+        return read_file(Path(path))
+
+    def to_yaml(self) -> str:
+        """Every field, as text that reads back to an equal prior."""
+        data = {"format": FORMAT, **self.model_dump(mode="json")}
+        return yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
+
+    def _missing(self, sizes: Ranges, keep_own: bool) -> Ranges:
+        own = self.table_sizes.model_fields_set if keep_own else set()
+        return {name: ends for name, ends in sizes.items() if name not in own}

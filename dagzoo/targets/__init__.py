@@ -1,0 +1,1 @@
+"""How a task gets its labels, and whether they can be learned."""

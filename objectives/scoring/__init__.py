@@ -1,0 +1,1 @@
+"""Metrics, baselines, J and its intervals."""

@@ -1,0 +1,91 @@
+"""scikit-learn classifiers on the same episodes; the two baselines are scored once and cached."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dagzoo import Task
+from dagzoo.core.settings import ConfigError
+from dagzoo.core.threads import one_thread
+from objectives.scoring.scores import FORMAT, read_scores, score, write_scores
+from objectives.suite.episodes import Episode, episodes_hash
+from objectives.tables.table import Floats
+
+CLIP = 4  # standard deviations; beyond them an outlier makes logistic regression overconfident
+RECIPE = 1  # part of the cache key: raise it when a baseline, `encode` or a metric changes
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("PRIOR_SEARCH_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "prior-search"
+
+
+def encode(task: Task) -> tuple[Floats, Floats]:
+    """Training and test rows as any classifier takes them, fitted on the training rows alone.
+
+    Categories are one-hot. Numbers are standardised and clipped; a missing one is the mean, with
+    a flag beside it.
+    """
+    x, context = np.concatenate([task.x_train, task.x_test]).astype(float), len(task.x_train)
+    blocks = []
+    for column, kind in zip(x.T, task.feature_types, strict=True):
+        missing = np.isnan(column)
+        seen = column[:context][~missing[:context]]
+        if kind == "cat":
+            blocks.append(column[:, None] == np.unique(seen))
+        elif len(seen):
+            blocks.append(np.where(missing, 0, column - seen.mean()) / (seen.std() or 1))
+        if len(seen) < context:
+            blocks.append(missing)
+    encoded = np.column_stack(blocks).astype(float).clip(-CLIP, CLIP)
+    return encoded[:context], encoded[context:]
+
+
+def score_classifier(
+    classifier: Any, episodes: Sequence[Episode], *, seed: int = 0
+) -> pd.DataFrame:
+    """Fit a fresh clone of a scikit-learn classifier on each episode's context, and score it."""
+    from sklearn.base import clone
+
+    def fit_predict(task: Task) -> Any:
+        x_train, x_test = encode(task)
+        return clone(classifier).fit(x_train, task.y_train).predict_proba(x_test)
+
+    return score(lambda tasks: [fit_predict(task) for task in tasks], episodes, seed=seed)
+
+
+def score_baselines(episodes: Sequence[Episode]) -> pd.DataFrame:
+    """The scores of the random forest and of logistic regression, named in `baseline`.
+
+    Pass whole families, since calibration pools the episodes of a table in a family.
+    """
+    key = f"{episodes_hash(episodes)}-{FORMAT}.{RECIPE}"
+    path = cache_folder() / "baselines" / f"{key}-scikit-learn-{version('scikit-learn')}.parquet"
+    with suppress(ConfigError):  # absent or damaged
+        # The key is by content, so the same tables may have been scored under other names.
+        return read_scores(path).assign(table=[episode.table for episode in episodes] * 2)
+    scores = _fit_baselines(episodes)
+    with suppress(OSError):  # a cache that cannot be written costs only time
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_scores(path, scores)
+    return scores
+
+
+def _fit_baselines(episodes: Sequence[Episode]) -> pd.DataFrame:
+    # Imported here so that a warm cache never pays for it.
+    from sklearn import config_context
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.linear_model import LogisticRegression
+
+    with one_thread(), config_context(skip_parameter_validation=True):
+        forest = score_classifier(RandomForestClassifier(random_state=0), episodes)
+        logistic = score_classifier(LogisticRegression(max_iter=1000), episodes)
+    frames = [forest.assign(baseline="forest"), logistic.assign(baseline="logistic")]
+    return pd.concat(frames, ignore_index=True)

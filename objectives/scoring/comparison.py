@@ -1,0 +1,143 @@
+"""The paired difference of two priors' scores, with intervals that count seeds and tables.
+
+Seeds and tables are crossed. Each is left out in turn (the jackknife), and so is each pair of a
+seed and a table, which measures the noise that the first two have both counted.
+"""
+
+from collections.abc import Mapping
+from math import inf, log
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from dagzoo.core.settings import ConfigError
+from objectives.scoring.evaluation import Panel, Terms
+from objectives.scoring.objective import Objective
+from objectives.scoring.result import FamilyWeights
+from objectives.scoring.verdict import LEVEL, Comparison, Difference
+from objectives.tables.table import Floats, Indices
+
+# Fewer real tables are no sample of tables, so the intervals are of new rows of the same ones.
+ENOUGH_TABLES = 5
+FOLDS = 20
+TAIL = (1 - LEVEL) / 2
+
+
+def compare(
+    challenger: pd.DataFrame,
+    baseline: pd.DataFrame,
+    baselines: pd.DataFrame,
+    objective: Objective,
+    rows: Mapping[str, int],
+    challengers: int = 1,
+) -> Comparison:
+    """How a challenger's scores differ from a baseline's on the same episodes.
+
+    Args:
+        challenger: The scores of two or more models, as `evaluate` takes them.
+        baseline: Those of as many models of the other prior, trained on other seeds.
+        baselines: The forest's and the logistic regression's.
+        objective: The weights in J.
+        rows: `Suite.test_rows`. A table that is not in it has new rows in every episode.
+        challengers: How many priors' models the challenger's were chosen from, on other episodes.
+    """
+    families = baselines["family"].unique()
+    objective.check(families)
+    counted = families[np.array(FamilyWeights(objective, families).weights) > 0]
+    challenger, baseline, baselines = (
+        frame[frame["family"].isin(counted)] for frame in (challenger, baseline, baselines)
+    )
+    panels = [Panel(_by_episode(scores), baselines) for scores in (challenger, baseline)]
+    seeds, episodes = len(panels[0].seeds), panels[0].episodes
+    if seeds < 2 or len(panels[1].seeds) != seeds or {*panels[0].seeds} & {*panels[1].seeds}:
+        raise ConfigError("Each prior needs the same number of seeds, two or more, and its own.")
+    if len(episodes) < 2:
+        raise ConfigError("A comparison needs at least two episodes.")
+    tables = episodes["table"].unique()
+    if many := sum(table in rows for table in tables) >= ENOUGH_TABLES:
+        unit, overlap = pd.factorize(episodes["table"])[0], 1.0
+    else:
+        unit, overlap = np.arange(len(episodes)) % FOLDS, _overlap(episodes, rows)
+    grids = np.array([_leave_out(panel, unit, objective) for panel in panels])
+    values = grids[0, 0, 0] - grids[1, 0, 0]
+    margins = _margins(grids, _freedom(episodes, unit, objective), overlap, challengers)
+    ends = np.array([values, values - margins, values + margins]).T
+    score, log_loss, relative = (
+        Difference(value=value, low=low, high=high)
+        for value, low, high in [ends[0], ends[1], np.expm1(ends[2].clip(max=50))]
+    )
+    return Comparison(
+        J=score,
+        log_loss=log_loss,
+        relative_log_loss=relative,
+        seeds=seeds,
+        tables=len(tables),
+        unit="tables" if many else "rows",
+        challengers=challengers,
+    )
+
+
+def _by_episode(scores: pd.DataFrame) -> pd.DataFrame:
+    """Let a table's pooled calibration error move when episodes are left out; its mean stays."""
+    usual = scores.groupby(["family", "table", "seed", "budget"])["ece"].transform("mean")
+    return scores.assign(table_ece=scores["table_ece"] + (scores["ece"] - usual).to_numpy())
+
+
+def _overlap(episodes: pd.DataFrame, rows: Mapping[str, int]) -> float:
+    """The factor by which episodes that share rows understate the variance over new rows.
+
+    It is Nadeau and Bengio's correction for repeated splits: 1 + rows predicted ÷ rows held back.
+    """
+    return 1 + max(
+        float(predicted.sum() / (rows.get(str(table), inf) - predicted.max()))
+        for table, predicted in episodes.groupby("table")["rows"]
+    )
+
+
+def _leave_out(panel: Panel, unit: Indices, objective: Objective) -> Floats:
+    """The statistics as (1 + seeds, 1 + units, 3): at index 0 with all, at i without the i-th."""
+    masks = [None, *(unit != code for code in range(unit.max() + 1))]
+    return np.array(
+        [
+            [_statistics(panel.terms(seed, kept), objective) for kept in masks]
+            for seed in [None, *range(len(panel.seeds))]
+        ]
+    )
+
+
+def _statistics(terms: Terms, objective: Objective) -> tuple[float, float, float]:
+    """J, log loss, and the logarithm of log loss, whose difference is the relative one."""
+    weighing = FamilyWeights(objective, terms.families)
+    perf, cal, log_loss = map(weighing.mean, terms.metrics[:3].mean(axis=1).tolist())
+    stab = None if terms.stab is None else weighing.mean(terms.stab.tolist())
+    total = objective.total(perf, cal, stab, weighing.worst(terms.regret.tolist()))
+    return total, log_loss, log(max(log_loss, 1e-12))
+
+
+def _freedom(episodes: pd.DataFrame, unit: Indices, objective: Objective) -> float:
+    """The degrees of freedom among units: fewer than their number, where a few weigh most."""
+    tables = episodes.groupby("family")["table"].transform("nunique").to_numpy()
+    splits = episodes.groupby(["family", "table"])["rows"].transform("size").to_numpy()
+    weights = np.array(FamilyWeights(objective, episodes["family"]).weights) / tables / splits
+    squares = np.bincount(unit, weights) ** 2
+    return max(float(squares.sum() ** 2 / (squares**2).sum()) - 1, 1)
+
+
+def _margins(grids: Floats, freedom: float, overlap: float, challengers: int) -> Floats:
+    """Half the width of each interval, from (priors, 1 + seeds, 1 + units, statistics)."""
+    seeds, units = grids.shape[1] - 1, grids.shape[2] - 1
+    of_seeds = (seeds - 1) * grids[:, 1:, 0].var(axis=1)  # for each prior
+    of_units = (units - 1) * (grids[0, 0, 1:] - grids[1, 0, 1:]).var(axis=0)
+    pairs = grids[:, 1:, 1:] - grids[:, 1:, 1:].mean(axis=1, keepdims=True)
+    of_both = (seeds - 1) * (units - 1) * pairs.var(axis=2).mean(axis=1).sum(axis=0)
+    of_both = np.minimum(of_both, np.minimum(of_units, of_seeds.sum(axis=0)))
+    # Lucky seeds help a challenger to be chosen and to pass alike, so each had a try at that luck.
+    tries = stdtrit(2 * seeds - 2, TAIL / challengers) / stdtrit(2 * seeds - 2, TAIL)
+    of_seeds = of_seeds * tries**2
+    variance = of_seeds.sum(axis=0) + overlap * (of_units - of_both)
+    # Welch and Satterthwaite: the variance is itself uncertain, by that of each of its parts.
+    doubt = (of_seeds**2).sum(axis=0) / (seeds - 1) + (overlap * of_units) ** 2 / freedom
+    degrees = np.divide(variance**2, doubt, out=np.ones_like(doubt), where=doubt > 0)
+    margins: Floats = stdtrit(degrees.clip(min(seeds - 1, freedom)), 1 - TAIL) * np.sqrt(variance)
+    return margins

@@ -1,0 +1,1 @@
+"""The held-out episodes: shipped and own tables, cut into evaluation families."""

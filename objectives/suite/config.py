@@ -1,0 +1,82 @@
+"""What a study says about its suite of episodes."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from dagzoo.core.files import typed_path
+from dagzoo.core.settings import Block
+from objectives.suite.regimes import REGIMES
+from objectives.suite.stresses import STRESSES
+from objectives.tables.source import TableSource
+
+FAMILIES = ("own", *REGIMES, *STRESSES, "synthetic")
+if TYPE_CHECKING:
+    Family = str
+else:
+    Family = Literal[FAMILIES]
+
+
+class SuiteConfig(Block):
+    """The held-out episodes on which every trial is scored."""
+
+    families: Annotated[tuple[Family, ...], Field(min_length=1)] | None = Field(
+        None, description="The families to score. By default, all that the tables allow."
+    )
+    tables: tuple[TableSource, ...] = Field((), description="The user's own tables.")
+    shipped: bool | None = Field(
+        None, description="Use the shipped tables. By default, only when no tables are given."
+    )
+    cells: int = Field(
+        1_500_000,
+        ge=1,
+        le=200_000_000,
+        description="About how many cells the validation episodes hold, and the test episodes too.",
+    )
+    context_rows: int = Field(128, ge=16, le=10_000, description="Training rows of an episode.")
+    test_rows: int = Field(128, ge=16, le=10_000, description="Rows to predict in an episode.")
+    max_columns: int = Field(
+        100, ge=1, le=2_000, description="An episode of a wider table takes this many at random."
+    )
+    derived: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="The share of shipped validation episodes that predict another column.",
+    )
+    seed: int = Field(0, ge=0, description="Fixes the splits and the stresses.")
+
+    @property
+    def uses_shipped(self) -> bool:
+        return not self.tables if self.shipped is None else self.shipped
+
+    @property
+    def family_names(self) -> tuple[Family, ...]:
+        """The suite's families, in their standard order.
+
+        The user's tables always give `own`. Without the shipped tables it stands in for the
+        regimes, so that `--table` fits any study.
+        """
+        chosen = set(self.families or (FAMILIES if self.uses_shipped else STRESSES)) - {"own"}
+        if not self.uses_shipped:
+            chosen -= set(REGIMES)
+        return tuple(name for name in FAMILIES if name in chosen or (name == "own" and self.tables))
+
+    @model_validator(mode="after")
+    def _families_have_tables(self) -> Self:
+        if not self.tables and not self.uses_shipped:
+            raise ValueError("shipped is false and no tables are given")
+        if not self.tables and "own" in (self.families or ()):
+            raise ValueError("the family 'own' needs tables of your own")
+        return self
+
+    def resolved(self, base: Path) -> Self:
+        """The same suite with its tables' paths made absolute, starting from `base`."""
+        tables = tuple(
+            table.model_copy(update={"path": str((base / typed_path(table.path)).resolve())})
+            if table.path
+            else table
+            for table in self.tables
+        )
+        return self.model_copy(update={"tables": tables})

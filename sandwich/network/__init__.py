@@ -1,0 +1,1 @@
+"""The sandwich's six stages."""

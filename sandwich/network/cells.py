@@ -1,0 +1,135 @@
+"""E = e(X, τ): a state for each cell, from where its value stands among the training rows."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from sandwich.batch import Batch
+from sandwich.network.layers import Perceptron, soft_clip
+
+CELL_WIDTH = 12
+CELL_FACTS = 5
+SCORES = 2
+CATEGORY_CODES = 256
+# The bits that each Walsh function reads. The first four channels alone tell 8 categories apart.
+_WALSH = (1, 2, 4, 7, 3, 5, 6, 8, 9, 10, 12, 15)
+_EXTREME = 0.01  # the share of training values at each end that cannot stretch a column's scale
+
+
+class Cells(NamedTuple):
+    """E. The training rows come first."""
+
+    states: Tensor  # (CELL_WIDTH, tasks, columns, rows), centred on the training rows
+    facts: Tensor  # (CELL_FACTS, tasks, columns, rows): score, rank, ties, missing, categorical
+    scores: Tensor  # (SCORES, tasks, columns, rows): z and |z|, or a category's first codes
+    row_shares: Tensor  # (tasks, 1, train rows): 1 ÷ the task's training rows; 0 in padding
+    column_shares: Tensor  # (tasks, columns): 1 ÷ the task's columns; 0 in padding
+
+    def mean(self, x: Tensor) -> Tensor:
+        """Of (..., tasks, any, rows), over the training rows."""
+        return (x[..., : self.row_shares.shape[2]] * self.row_shares).sum(-1)
+
+
+class CellEncoder(nn.Module):
+    """A fixed code for each number and category, with learned scales and a learned correction."""
+
+    codes: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        codes = torch.randn(
+            CELL_WIDTH, CATEGORY_CODES, generator=torch.Generator().manual_seed(0)
+        ).sign()
+        codes[:, :16] = torch.tensor(
+            [[(-1) ** (code & bits).bit_count() for code in range(16)] for bits in _WALSH]
+        )
+        self.register_buffer("codes", codes)
+        # Smooth functions of a number start with the most weight.
+        smooth = torch.tensor([1, 1, 0.5, 0.5, 0.3, 0.3, 0.3, 0.3, 0.2, 0.2, 0.2, 0.2])
+        self.number_scales = nn.Parameter(smooth.view(-1, 1, 1, 1))
+        self.category_scales = nn.Parameter(torch.full((CELL_WIDTH, 1, 1, 1), 0.45))
+        self.correction = Perceptron(CELL_FACTS, CELL_WIDTH, CELL_WIDTH, gain=0.05)
+
+    def forward(self, batch: Batch) -> Cells:
+        x = torch.cat([batch.x_train.mT, batch.x_test.mT], 2)  # (tasks, columns, rows)
+        place = _locate(x, batch.x_train.shape[1])
+        present = x.isfinite().float()
+        categorical = batch.categorical[..., None].float()
+        number = present * (1 - categorical)
+
+        rank = place.rank * number
+        facts = torch.stack(
+            [
+                place.score * number,
+                rank * math.sqrt(3),
+                place.ties * present,
+                1 - present,
+                categorical.expand_as(x),
+            ]
+        )
+        seen = categorical * facts[2].sign()
+        states = self.correction(facts).float()
+        states = states.addcmul(_number_codes(facts, rank, number), self.number_scales)
+        category_codes = self._category_codes(place.level, seen, batch.x_train.shape[1])
+        states = states.addcmul(category_codes, self.category_scales)
+        # The second score of a normal column has about zero mean and unit variance, too.
+        number_scores = torch.stack([facts[0], (facts[0].abs() - 0.8) * 1.6 * number])
+        rows, columns = (batch.y_train >= 0)[:, None], batch.columns
+        cells = Cells(
+            states=states,
+            facts=facts,
+            scores=number_scores + category_codes[:SCORES],
+            row_shares=rows / rows.sum(2, keepdim=True),
+            column_shares=columns / columns.sum(1, keepdim=True),
+        )
+        return cells._replace(states=(states - cells.mean(states)[..., None]) * columns[..., None])
+
+    def _category_codes(self, levels: Tensor, seen: Tensor, train_rows: int) -> Tensor:
+        """Centred, so that the 0 of an unseen or missing category leans towards no other."""
+        codes = self.codes[:, levels % CATEGORY_CODES].mul_(seen)
+        count = seen[..., :train_rows].sum(2, keepdim=True).clamp(min=1)
+        return codes.addcmul_(codes[..., :train_rows].sum(3, keepdim=True) / count, seen, value=-1)
+
+
+def _number_codes(facts: Tensor, rank: Tensor, number: Tensor) -> Tensor:
+    """Score, rank, ever faster waves in the rank and, among the first four, the missing flag."""
+    turns = torch.arange(2, CELL_WIDTH - 1, device=rank.device).view(-1, 1, 1, 1) * (math.pi / 2)
+    waves = (turns * (rank + 1)).cos_().mul_(number * math.sqrt(2))
+    return torch.cat([facts[:2], waves[:1], 2 * facts[3:4], waves[1:]])
+
+
+class _Place(NamedTuple):
+    score: Tensor  # soft-clipped z-score; 0 where missing
+    rank: Tensor  # from -1 to 1, ties at their middle
+    ties: Tensor  # share of the training values that are equal
+    level: Tensor  # distinct training values that are lower
+
+
+def _locate(x: Tensor, train_rows: int) -> _Place:
+    """Each cell among its column's training values. Whatever is not finite is missing."""
+    x = x.nan_to_num(math.inf, math.inf, math.inf).contiguous()
+    ordered = x[..., :train_rows].sort().values
+    known = ordered.isfinite()
+    count = known.sum(2, keepdim=True).clamp(min=1)
+    below = torch.searchsorted(ordered, x)
+    through = torch.searchsorted(ordered, x, right=True)
+    levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
+
+    extreme = (count * _EXTREME).long()
+    ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
+    low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
+    # A rare flag is all extremes. In float64, the squares of any float32 are finite.
+    low, high = low.where(low < high, least), high.where(low < high, most)
+    usual = ordered.double().clamp(low, high).where(known, 0)
+    mean = usual.sum(2, keepdim=True) / count
+    deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
+    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).float()
+    return _Place(
+        score=soft_clip(score, 3.5),
+        rank=(below + through) / count - 1,
+        ties=(through - below) / count,
+        level=levels.gather(2, below),
+    )

@@ -1,0 +1,1 @@
+"""The training loop, its stream of batches and its optimizer."""
