@@ -1,40 +1,25 @@
 """The user's own tables, divided between validation and test."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from dagzoo.core.settings import nearest
 from objectives.suite.config import SuiteConfig
 from objectives.suite.episodes import stream
 from objectives.suite.shipped import shipped_tables
-from objectives.tables.cells import fold
-from objectives.tables.files import read_source
-from objectives.tables.reading import read_table
-from objectives.tables.repeats import Keys, overlap, signature
+from objectives.tables.entries import read_entries
 from objectives.tables.table import ROLES, Indices, Role, Table, TableError
 
-MAX_TABLES = 500
 ENOUGH_TABLES = 6  # with fewer, the test would rest on a single table
-SAMPLE_ROWS = 20_000
-
-
-@dataclass
-class Entry:
-    place: str
-    table: Table
-    role: Role | None  # None: its rows are divided
-    notes: list[str]
-    signature: Keys
 
 
 def own_tables(
     config: SuiteConfig, frames: Mapping[str, Any]
 ) -> tuple[dict[Role, list[Table]], dict[str, str], list[str]]:
     """The tables of each role, each table's hash by name, and the account of what was read."""
-    entries = _read(config, frames)
+    shipped = (t.name for role in ROLES if config.uses_shipped for t in shipped_tables(role))
+    entries = read_entries(config, frames, reserved=shipped)
     by_content = sorted(entries, key=lambda entry: entry.table.hash)
     free = [entry for entry in by_content if entry.role is None]
     if len(free) >= ENOUGH_TABLES:
@@ -59,48 +44,6 @@ def own_tables(
             raise TableError(f"None of your tables is left for {role}. Remove a table's `role`.")
     notes = ["\n  ".join([entry.place, *entry.notes]) for entry in entries]
     return tables, {entry.table.name: entry.table.hash for entry in entries}, notes
-
-
-def _read(config: SuiteConfig, frames: Mapping[str, Any]) -> list[Entry]:
-    entries: list[Entry] = []
-    taken = {table.name for role in ROLES if config.uses_shipped for table in shipped_tables(role)}
-    most_rows = max(SAMPLE_ROWS, 12 * config.context_rows)
-    for source in config.tables:
-        columns: set[str] = set()
-        for sheet in read_source(source, frames):
-            if len(entries) == MAX_TABLES:
-                raise TableError(f"{sheet.place} is past the limit of {MAX_TABLES} tables.")
-            table, notes = read_table(sheet, source, most_rows)
-            columns.update(sheet.cells.columns)
-            name, copy = table.name, 1
-            while name in taken:
-                name = f"{table.name} ({(copy := copy + 1)})"
-            taken.add(name)
-            entry = Entry(
-                sheet.place, replace(table, name=name), source.role, notes, signature(table)
-            )
-            _refuse_repeats(entry, entries)
-            entries.append(entry)
-        for name in source.types:  # in a folder, it is enough that one table has the column
-            if fold(name) not in map(fold, columns):
-                raise TableError(
-                    f"{source.path or sheet.place} has no column {name!r}, which `types` names. "
-                    f"Did you mean {nearest(name, sorted(columns))!r}?"
-                )
-    return entries
-
-
-def _refuse_repeats(entry: Entry, earlier: list[Entry]) -> None:
-    for other in earlier:
-        if (entry.role is None or entry.role != other.role) and (
-            other.place == entry.place
-            or other.table.hash == entry.table.hash
-            or overlap(entry.signature, other.signature)
-        ):
-            raise TableError(
-                f"{entry.place} holds some of the same rows as {other.place}, which could then be "
-                "in both validation and test. Remove one, or give both the same `role`."
-            )
 
 
 def _halves(table: Table, seed: int) -> tuple[Indices, Indices, str]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from objectives import SuiteConfig, TableError, TableSource, build_suite, score_baselines
-from objectives.suite import own
+from objectives.tables import entries
 
 MANY = {"cells": 200_000, "families": ["own", "covariate_shift", "label_shift", "small_context"]}
 
@@ -306,7 +306,7 @@ def test_roles_can_be_given_and_no_rows_serve_in_both():
 
 
 def test_a_long_and_wide_table_is_sampled_and_says_so(build, patients, monkeypatch):
-    monkeypatch.setattr(own, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr(entries, "SAMPLE_ROWS", 200)
     suite = build(pd.concat([patients] * 3), suite={"max_columns": 4, "context_rows": 16})
     assert "a random 200 of the rows" in suite.describe()
     assert "takes 4 of the 6 columns" in suite.describe()
