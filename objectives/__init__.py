@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from dagzoo.core.lazy import lazy_names
+from objectives.scoring.lane import PredictionError
 from objectives.scoring.objective import Guardrails, Objective
 from objectives.scoring.result import FamilyResult, Result, reweigh
 from objectives.scoring.verdict import Comparison, Difference
@@ -14,13 +15,7 @@ if TYPE_CHECKING:
     from objectives.scoring.baselines import score_baselines, score_classifier
     from objectives.scoring.comparison import compare
     from objectives.scoring.evaluation import evaluate
-    from objectives.scoring.scores import (
-        PredictionError,
-        mean_log_loss,
-        read_scores,
-        score,
-        write_scores,
-    )
+    from objectives.scoring.scores import mean_log_loss, read_scores, score, write_scores
     from objectives.suite.building import Suite, build_suite
     from objectives.suite.episodes import Episode, benchmark_episodes
 
@@ -58,13 +53,7 @@ __getattr__ = lazy_names(
         "scoring.comparison": ["compare"],
         "suite.episodes": ["Episode", "benchmark_episodes"],
         "scoring.evaluation": ["evaluate"],
-        "scoring.scores": [
-            "PredictionError",
-            "mean_log_loss",
-            "read_scores",
-            "score",
-            "write_scores",
-        ],
+        "scoring.scores": ["mean_log_loss", "read_scores", "score", "write_scores"],
         "suite.building": ["Suite", "build_suite"],
     },
 )

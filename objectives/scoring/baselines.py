@@ -1,4 +1,4 @@
-"""scikit-learn classifiers on the same episodes; the two baselines are scored once and cached."""
+"""scikit-learn estimators on the same episodes; a lane's baselines are scored once and cached."""
 
 import os
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ import pandas as pd
 from dagzoo import Task
 from dagzoo.core.settings import ConfigError
 from dagzoo.core.threads import one_thread
+from objectives.scoring.classification import CLASSIFICATION
+from objectives.scoring.lane import Lane
 from objectives.scoring.scores import FORMAT, read_scores, score, write_scores
 from objectives.suite.episodes import Episode, episodes_hash
 from objectives.tables.table import Floats
@@ -28,7 +30,7 @@ def cache_folder() -> Path:
 
 
 def encode(task: Task) -> tuple[Floats, Floats]:
-    """Training and test rows as any classifier takes them, fitted on the training rows alone.
+    """Training and test rows as any estimator takes them, fitted on the training rows alone.
 
     Categories are one-hot. Numbers are standardised and clipped; a missing one is the mean, with
     a flag beside it.
@@ -52,40 +54,48 @@ def score_classifier(
     classifier: Any, episodes: Sequence[Episode], *, seed: int = 0
 ) -> pd.DataFrame:
     """Fit a fresh clone of a scikit-learn classifier on each episode's context, and score it."""
+    return _score_estimator(classifier, episodes, CLASSIFICATION, seed)
+
+
+def _score_estimator(
+    estimator: Any, episodes: Sequence[Episode], lane: Lane[Any], seed: int = 0
+) -> pd.DataFrame:
     from sklearn.base import clone
 
     def fit_predict(task: Task) -> Any:
         x_train, x_test = encode(task)
-        return clone(classifier).fit(x_train, task.y_train).predict_proba(x_test)
+        return lane.predict(clone(estimator).fit(x_train, task.y_train), x_test)
 
-    return score(lambda tasks: [fit_predict(task) for task in tasks], episodes, seed=seed)
+    return score(lambda tasks: [*map(fit_predict, tasks)], episodes, seed=seed, lane=lane)
 
 
-def score_baselines(episodes: Sequence[Episode]) -> pd.DataFrame:
-    """The scores of the random forest and of logistic regression, named in `baseline`.
+def score_baselines(episodes: Sequence[Episode], lane: Lane[Any] = CLASSIFICATION) -> pd.DataFrame:
+    """The scores of the lane's baselines, named in `baseline`.
 
     Pass whole families, since calibration pools the episodes of a table in a family.
     """
     key = f"{episodes_hash(episodes)}-{FORMAT}.{RECIPE}"
     path = cache_folder() / "baselines" / f"{key}-scikit-learn-{version('scikit-learn')}.parquet"
     with suppress(ConfigError):  # absent or damaged
-        # The key is by content, so the same tables may have been scored under other names.
-        return read_scores(path).assign(table=[episode.table for episode in episodes] * 2)
-    scores = _fit_baselines(episodes)
+        cached = read_scores(path)
+        if lane.metrics.keys() <= {*cached.columns}:
+            # The key is by content, so the same tables may have been scored under other names.
+            tables = [episode.table for episode in episodes]
+            return cached.assign(table=tables * cached["baseline"].nunique())
+    scores = _fit_baselines(episodes, lane)
     with suppress(OSError):  # a cache that cannot be written costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_scores(path, scores)
     return scores
 
 
-def _fit_baselines(episodes: Sequence[Episode]) -> pd.DataFrame:
-    # Imported here so that a warm cache never pays for it.
+def _fit_baselines(episodes: Sequence[Episode], lane: Lane[Any]) -> pd.DataFrame:
     from sklearn import config_context
-    from sklearn.ensemble import RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
 
+    estimators = lane.baselines()  # loads the libraries whose threads are limited next
     with one_thread(), config_context(skip_parameter_validation=True):
-        forest = score_classifier(RandomForestClassifier(random_state=0), episodes)
-        logistic = score_classifier(LogisticRegression(max_iter=1000), episodes)
-    frames = [forest.assign(baseline="forest"), logistic.assign(baseline="logistic")]
+        frames = [
+            _score_estimator(estimator, episodes, lane).assign(baseline=name)
+            for name, estimator in estimators.items()
+        ]
     return pd.concat(frames, ignore_index=True)

@@ -6,13 +6,16 @@ seed and a table, which measures the noise that the first two have both counted.
 
 from collections.abc import Mapping
 from math import inf, log
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from dagzoo.core.settings import ConfigError
+from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.evaluation import Panel, Terms
+from objectives.scoring.lane import Lane
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import FamilyWeights
 from objectives.scoring.verdict import LEVEL, Comparison, Difference
@@ -31,16 +34,18 @@ def compare(
     objective: Objective,
     rows: Mapping[str, int],
     challengers: int = 1,
+    lane: Lane[Any] = CLASSIFICATION,
 ) -> Comparison:
     """How a challenger's scores differ from a baseline's on the same episodes.
 
     Args:
         challenger: The scores of two or more models, as `evaluate` takes them.
         baseline: Those of as many models of the other prior, trained on other seeds.
-        baselines: The forest's and the logistic regression's.
+        baselines: The scores of the lane's baselines.
         objective: The weights in J.
         rows: `Suite.test_rows`. A table that is not in it has new rows in every episode.
         challengers: How many priors' models the challenger's were chosen from, on other episodes.
+        lane: Names the loss and the terms of J.
     """
     families = baselines["family"].unique()
     objective.check(families)
@@ -48,7 +53,7 @@ def compare(
     challenger, baseline, baselines = (
         frame[frame["family"].isin(counted)] for frame in (challenger, baseline, baselines)
     )
-    panels = [Panel(_by_episode(scores), baselines) for scores in (challenger, baseline)]
+    panels = [Panel(_by_episode(one, lane), baselines, lane) for one in (challenger, baseline)]
     seeds, episodes = len(panels[0].seeds), panels[0].episodes
     if seeds < 2 or len(panels[1].seeds) != seeds or {*panels[0].seeds} & {*panels[1].seeds}:
         raise ConfigError("Each prior needs the same number of seeds, two or more, and its own.")
@@ -78,10 +83,13 @@ def compare(
     )
 
 
-def _by_episode(scores: pd.DataFrame) -> pd.DataFrame:
+def _by_episode(scores: pd.DataFrame, lane: Lane[Any]) -> pd.DataFrame:
     """Let a table's pooled calibration error move when episodes are left out; its mean stays."""
-    usual = scores.groupby(["family", "table", "seed", "budget"])["ece"].transform("mean")
-    return scores.assign(table_ece=scores["table_ece"] + (scores["ece"] - usual).to_numpy())
+    usual = scores.groupby(["family", "table", "seed", "budget"])[lane.episode_cal].transform(
+        "mean"
+    )
+    shift = (scores[lane.episode_cal] - usual).to_numpy()
+    return scores.assign(**{lane.cal: scores[lane.cal] + shift})
 
 
 def _overlap(episodes: pd.DataFrame, rows: Mapping[str, int]) -> float:
@@ -107,12 +115,9 @@ def _leave_out(panel: Panel, unit: Indices, objective: Objective) -> Floats:
 
 
 def _statistics(terms: Terms, objective: Objective) -> tuple[float, float, float]:
-    """J, log loss, and the logarithm of log loss, whose difference is the relative one."""
-    weighing = FamilyWeights(objective, terms.families)
-    perf, cal, log_loss = map(weighing.mean, terms.metrics[:3].mean(axis=1).tolist())
-    stab = None if terms.stab is None else weighing.mean(terms.stab.tolist())
-    total = objective.total(perf, cal, stab, weighing.worst(terms.regret.tolist()))
-    return total, log_loss, log(max(log_loss, 1e-12))
+    """J, the loss, and the logarithm of the loss, whose difference is the relative one."""
+    totals, loss = terms.totals(objective)
+    return totals.J, loss, log(max(loss, 1e-12))
 
 
 def _freedom(episodes: pd.DataFrame, unit: Indices, objective: Objective) -> float:

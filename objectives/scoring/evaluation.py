@@ -1,17 +1,19 @@
 """Scores by episode → each family's terms → J."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from dagzoo.core.settings import ConfigError
+from objectives.scoring.classification import CLASSIFICATION
+from objectives.scoring.lane import Lane
 from objectives.scoring.objective import Objective
-from objectives.scoring.result import FamilyResult, Result, combine
+from objectives.scoring.result import FamilyResult, FamilyWeights, Result, Totals, combine
 from objectives.tables.table import Floats, Indices, digest
 
-METRICS = ["skill", "table_ece", "log_loss", "brier", "roc_auc", "accuracy"]
+PERF, CAL, LOSS = range(3)  # where they lie among the metrics of a panel
 
 
 class Terms(NamedTuple):
@@ -24,15 +26,28 @@ class Terms(NamedTuple):
 
     @property
     def regret(self) -> Floats:
-        regret: Floats = self.baselines[0].max(axis=0) - self.metrics[0].mean(axis=0)
+        regret: Floats = self.baselines[PERF].max(axis=0) - self.metrics[PERF].mean(axis=0)
         return regret
+
+    def totals(self, objective: Objective) -> tuple[Totals, float]:
+        """J with its terms, and the loss: all that a jackknife needs of a result, and sooner."""
+        weighing = FamilyWeights(objective, self.families)
+        perf, cal, loss = self.metrics[: LOSS + 1].mean(axis=1).tolist()
+        stab = None if self.stab is None else self.stab.tolist()
+        return weighing.totals(perf, cal, stab, self.regret.tolist()), weighing.mean(loss)
 
 
 class Panel:
     """One prior's scores as arrays, so that the terms of any part of them come quickly."""
 
-    def __init__(self, scores: pd.DataFrame, baselines: pd.DataFrame) -> None:
-        self.baselines, others = _stack(baselines, "baseline")
+    def __init__(self, scores: pd.DataFrame, baselines: pd.DataFrame, lane: Lane[Any]) -> None:
+        needed = [lane.perf, lane.cal, lane.loss]
+        # Scores that were stored before a metric was added lack it, on some seeds or on all.
+        whole_columns = scores.columns[scores.notna().all()]
+        self.metrics = needed + [
+            name for name in lane.metrics if name in whole_columns and name not in needed
+        ]
+        self.baselines, others = _stack(baselines, "baseline", needed)
         # One order for every frame, so that the order of rows and pieces never changes a sum.
         episodes = baselines[baselines["baseline"] == self.baselines[0]].sort_values("episode")
         for (seed, budget), run in scores.groupby(["seed", "budget"]):
@@ -41,8 +56,8 @@ class Panel:
                     f"The scores of seed {seed} at budget {budget:g} are not of the same episodes "
                     "as the baselines. Scores from different suites cannot be combined."
                 )
-        self.seeds, whole = _stack(scores[scores["budget"] == 1], "seed")
-        half_seeds, half = _stack(scores[scores["budget"] == 0.5], "seed")
+        self.seeds, whole = _stack(scores[scores["budget"] == 1], "seed", self.metrics)
+        half_seeds, half = _stack(scores[scores["budget"] == 0.5], "seed", [lane.perf])
         if not self.seeds:
             raise ConfigError("There are no scores at the whole budget (budget = 1).")
         self.suite = digest(*episodes["episode"])
@@ -64,9 +79,10 @@ class Panel:
         by_table = _means(self._whole[..., at], cells)  # (metrics, seeds, tables of families)
         stab = None
         if len(self.seeds) > 1 and self._half is not None:
-            lost = (_means(self._half[:, at], cells) - by_table[0])[seeds].mean(axis=0)
+            lost = (_means(self._half[:, at], cells) - by_table[PERF])[seeds].mean(axis=0)
             # One seed has no spread, so with one of two left out it stays that of both.
-            spread = (by_table[0][seeds] if len(seeds) > 1 else by_table[0]).std(axis=0, ddof=1)
+            perf = by_table[PERF]
+            spread = (perf[seeds] if len(seeds) > 1 else perf).std(axis=0, ddof=1)
             stab = _means(spread + np.maximum(lost, 0), families)
         return Terms(
             self._families.to_numpy()[self._family[at[cells[families]]]].tolist(),
@@ -76,34 +92,36 @@ class Panel:
         )
 
 
-def evaluate(scores: pd.DataFrame, baselines: pd.DataFrame, objective: Objective) -> Result:
+def evaluate(
+    scores: pd.DataFrame,
+    baselines: pd.DataFrame,
+    objective: Objective,
+    lane: Lane[Any] = CLASSIFICATION,
+) -> Result:
     """J of one prior, from its scores on every seed and budget and the baselines' scores."""
-    panel = Panel(scores, baselines)
+    panel = Panel(scores, baselines, lane)
     terms, families = panel.terms(), {}
     for at, family in enumerate(terms.families):
-        skill, cal, log_loss, brier, roc_auc, accuracy = terms.metrics[..., at]
-        other_skill, _, other_log_loss, *_ = terms.baselines[..., at]
+        by_seed, others = terms.metrics[..., at], terms.baselines[..., at]
+        named = {name: row.mean() for name, row in zip(panel.metrics, by_seed, strict=True)}
+        named[f"baseline_{lane.loss}"] = dict(zip(panel.baselines, others[LOSS], strict=True))
         families[family] = FamilyResult(
-            perf=skill.mean(),
-            cal=cal.mean(),
+            perf=named.pop(lane.perf),
+            cal=named.pop(lane.cal),
             stab=None if terms.stab is None else terms.stab[at],
             regret=terms.regret[at],
-            log_loss=log_loss.mean(),
-            brier=brier.mean(),
-            roc_auc=roc_auc.mean(),
-            accuracy=accuracy.mean(),
-            perf_by_seed=skill.tolist(),
-            cal_by_seed=cal.tolist(),
-            baseline_skill=dict(zip(panel.baselines, other_skill, strict=True)),
-            baseline_log_loss=dict(zip(panel.baselines, other_log_loss, strict=True)),
+            perf_by_seed=by_seed[PERF].tolist(),
+            cal_by_seed=by_seed[CAL].tolist(),
+            baseline_skill=dict(zip(panel.baselines, others[PERF], strict=True)),
+            **named,
         )
-    return combine(families, panel.suite, objective)
+    return combine(families, panel.suite, objective, lane.loss)
 
 
-def _stack(frame: pd.DataFrame, key: str) -> tuple[list[str], Floats]:
+def _stack(frame: pd.DataFrame, key: str, metrics: list[str]) -> tuple[list[str], Floats]:
     """The values of `key`, and the metrics as (metrics, values, episodes)."""
     runs = {
-        str(name): run.sort_values("episode")[METRICS].to_numpy(float)
+        str(name): run.sort_values("episode")[metrics].to_numpy(float)
         for name, run in frame.groupby(key)
     }
     if len({len(run) for run in runs.values()}) > 1:

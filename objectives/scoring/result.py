@@ -5,6 +5,9 @@ from itertools import compress
 from math import fsum, sqrt
 from operator import mul
 from statistics import stdev
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from pydantic import ConfigDict, model_validator
 
 from dagzoo.core.settings import Block
 from objectives.scoring.objective import Objective
@@ -12,24 +15,35 @@ from objectives.scoring.objective import Objective
 WORST_SHARE = 0.25
 
 
-class FamilyResult(Block):
+class _WithMetrics(Block):
+    """Holds a lane's metrics as attributes under their own names, such as `roc_auc`.
+
+    The loss is among them, and the baselines' losses are in `baseline_` and its name.
+    """
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float | dict[str, float]]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+class FamilyResult(_WithMetrics):
     """One family's scores at the whole budget: means over episodes, then tables, then seeds."""
 
     perf: float
     cal: float
     stab: float | None  # None without two seeds and the scores at half the budget
     regret: float
-    log_loss: float
-    brier: float
-    roc_auc: float
-    accuracy: float
     perf_by_seed: tuple[float, ...]
     cal_by_seed: tuple[float, ...]
     baseline_skill: dict[str, float]
-    baseline_log_loss: dict[str, float]
 
 
-class Result(Block):
+class Result(_WithMetrics):
+    """J and its terms, the loss, and each family's scores."""
+
     J: float
     perf: float
     cal: float
@@ -37,39 +51,79 @@ class Result(Block):
     worst: float
     standard_error: float | None  # of J over training seeds; None with one seed
     worst_family: str
-    log_loss: float
-    baseline_log_loss: dict[str, float]
+    loss_name: str = "log_loss"  # format 1 knew no other, and does not say
     families: dict[str, FamilyResult]
     suite: str  # hash of the episodes: only results that share it can be ranked together
+
+    @property
+    def loss(self) -> float:
+        return float(getattr(self, self.loss_name))
+
+    @property
+    def baseline_loss(self) -> dict[str, float]:
+        return dict(getattr(self, f"baseline_{self.loss_name}"))
+
+    @model_validator(mode="after")
+    def _holds_the_loss(self) -> Self:
+        for name in (self.loss_name, f"baseline_{self.loss_name}"):
+            if not all(hasattr(part, name) for part in (self, *self.families.values())):
+                raise ValueError(f"{name} is missing")
+        return self
+
+
+class Totals(NamedTuple):
+    """J and its terms."""
+
+    J: float
+    perf: float
+    cal: float
+    stab: float | None
+    worst: float
 
 
 def reweigh(result: Result, objective: Objective) -> Result:
     """The same scores under other lambdas and family weights."""
-    return combine(result.families, result.suite, objective)
+    return combine(result.families, result.suite, objective, result.loss_name)
 
 
 class FamilyWeights:
     """An objective's weights on these families."""
 
     def __init__(self, objective: Objective, families: Iterable[str]) -> None:
+        self.objective = objective
         named = {str(name): weight for name, weight in objective.weights.items()}
         self.weights = [named.get(name, 1.0) for name in families]
 
     def mean(self, values: Iterable[float]) -> float:
         return fsum(w * x for w, x in zip(self.weights, values, strict=True)) / fsum(self.weights)
 
-    def worst(self, regrets: Sequence[float]) -> float:
-        return self.mean(map(mul, _worst_quarter(regrets, self.weights), regrets))
+    def totals(
+        self,
+        perf: Iterable[float],
+        cal: Iterable[float],
+        stab: Iterable[float] | None,
+        regret: Sequence[float],
+    ) -> Totals:
+        """J, from each family's terms."""
+        terms = self.mean(perf), self.mean(cal), None if stab is None else self.mean(stab)
+        worst = self.mean(map(mul, _worst_quarter(regret, self.weights), regret))
+        return Totals(self.objective.total(*terms, worst), *terms, worst)
 
 
-def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objective) -> Result:
+def combine(
+    families: Mapping[str, FamilyResult], suite: str, objective: Objective, loss_name: str
+) -> Result:
     objective.check(families)
     weighing, scores = FamilyWeights(objective, families), list(families.values())
     mean, regrets = weighing.mean, [family.regret for family in scores]
     stabs = [family.stab for family in scores if family.stab is not None]
-    stab = mean(stabs) if len(stabs) == len(scores) else None
-    counts, worst = _worst_quarter(regrets, weighing.weights), weighing.worst(regrets)
-    perf, cal = mean(family.perf for family in scores), mean(family.cal for family in scores)
+    totals = weighing.totals(
+        (family.perf for family in scores),
+        (family.cal for family in scores),
+        stabs if len(stabs) == len(scores) else None,
+        regrets,
+    )
+    counts = _worst_quarter(regrets, weighing.weights)
     # The part of J that each seed has to itself: a family's skill counts again through its regret.
     by_seed = [
         mean(
@@ -79,19 +133,17 @@ def combine(families: Mapping[str, FamilyResult], suite: str, objective: Objecti
         )
         for seed in range(len(scores[0].perf_by_seed))
     ]
+    others = [getattr(family, f"baseline_{loss_name}") for family in scores]
+    losses: dict[str, Any] = {
+        loss_name: mean(getattr(family, loss_name) for family in scores),
+        f"baseline_{loss_name}": {name: mean(each[name] for each in others) for name in others[0]},
+    }
     return Result(
-        J=objective.total(perf, cal, stab, worst),
-        perf=perf,
-        cal=cal,
-        stab=stab,
-        worst=worst,
+        **totals._asdict(),
+        **losses,
         standard_error=stdev(by_seed) / sqrt(len(by_seed)) if len(by_seed) > 1 else None,
         worst_family=max(compress(families, weighing.weights), key=lambda n: families[n].regret),
-        log_loss=mean(family.log_loss for family in scores),
-        baseline_log_loss={
-            name: mean(family.baseline_log_loss[name] for family in scores)
-            for name in scores[0].baseline_log_loss
-        },
+        loss_name=loss_name,
         families=dict(families),
         suite=suite,
     )

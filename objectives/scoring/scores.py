@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from dagzoo import Task
 from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import ConfigError
-from objectives.scoring import metrics
-from objectives.suite.episodes import Episode, table_codes
-from objectives.tables.table import Floats
+from objectives.scoring.classification import CLASSIFICATION
+from objectives.scoring.lane import Lane, PredictionError
+from objectives.suite.episodes import Episode
 
 FORMAT = 1
 FORMAT_KEY = b"prior_search.scores"
@@ -24,26 +24,19 @@ FORMAT_KEY = b"prior_search.scores"
 Predictor = Callable[[Sequence[Task]], Sequence[NDArray[Any]]]
 
 
-class PredictionError(ConfigError):
-    """A predictor returned something other than probabilities."""
-
-
 def score(
-    predictor: Predictor, episodes: Sequence[Episode], *, seed: int = 0, budget: float = 1.0
+    predictor: Predictor,
+    episodes: Sequence[Episode],
+    *,
+    seed: int = 0,
+    budget: float = 1.0,
+    lane: Lane[Any] = CLASSIFICATION,
 ) -> pd.DataFrame:
     """One row of metrics for each episode, labelled with the training seed and share of budget."""
-    tasks = [episode.task for episode in episodes]
-    probabilities = _stack(predictor([_blind(task) for task in tasks]), episodes)
-    rows = [len(task.y_test) for task in tasks]
-    owner = np.repeat(np.arange(len(tasks)), rows)
-    y = np.concatenate([task.y_test for task in tasks])
-    frequency = np.concatenate(
-        [np.bincount(task.y_train)[task.y_test] / len(task.y_train) for task in tasks]
-    )
-    confidence = probabilities.max(axis=1)
-    correct = (probabilities.argmax(axis=1) == y).astype(float)
-    pool = table_codes(episodes)
-    log_loss = metrics.log_loss(owner, probabilities[np.arange(len(y)), y])
+    predictions = predictor([_blind(episode.task) for episode in episodes])
+    if len(predictions) != len(episodes):
+        raise PredictionError(f"{len(predictions)} predictions came for {len(episodes)} tasks.")
+    checked = lane.check(predictions, episodes)
     return pd.DataFrame(
         {
             "family": [episode.family for episode in episodes],
@@ -52,23 +45,9 @@ def score(
             "derived": [episode.derived for episode in episodes],
             "seed": seed,
             "budget": float(budget),
-            "rows": rows,
-            "log_loss": log_loss,
-            "skill": 1 - log_loss / metrics.log_loss(owner, frequency),
-            "brier": metrics.brier(owner, probabilities, y),
-            "roc_auc": metrics.roc_auc(owner, probabilities, y),
-            "accuracy": metrics.mean_by(owner, correct),
-            "ece": metrics.calibration_error(owner, confidence, correct),
-            "table_ece": metrics.calibration_error(pool[owner], confidence, correct)[pool],
+            "rows": [len(episode.task.y_test) for episode in episodes],
         }
-        | {
-            f"bin_{name}": list(metrics.reliability(owner, confidence, values).astype(np.float32))
-            for name, values in [
-                ("rows", np.ones(len(y))),
-                ("confidence", confidence),
-                ("correct", correct),
-            ]
-        }
+        | {name: list(metric(checked)) for name, metric in (lane.metrics | lane.details).items()}
     )
 
 
@@ -84,35 +63,8 @@ def _blind(task: Task) -> Task:
         x_train=task.x_train.copy(),
         y_train=task.y_train.copy(),
         x_test=task.x_test.copy(),
-        y_test=np.empty(0, np.int64),
+        y_test=np.empty(0, task.y_test.dtype),
     )
-
-
-def _stack(predictions: Sequence[NDArray[Any]], episodes: Sequence[Episode]) -> Floats:
-    """All the probabilities as (rows, most classes), padded with zeros."""
-    if len(predictions) != len(episodes):
-        raise PredictionError(f"{len(predictions)} predictions came for {len(episodes)} tasks.")
-    shapes = [(len(e.task.y_test), int(e.task.y_train.max()) + 1) for e in episodes]
-    ends = np.cumsum([rows for rows, _ in shapes])
-    stacked = np.zeros((ends[-1], max(classes for _, classes in shapes)))
-    for episode, given, shape, end in zip(episodes, predictions, shapes, ends, strict=True):
-        if np.shape(given) != shape:
-            raise PredictionError(
-                f"The prediction for {episode.table} ({episode.family}) has shape "
-                f"{np.shape(given)}, not (test rows, classes) = {shape}."
-            )
-        stacked[end - shape[0] : end, : shape[1]] = given
-    totals = stacked.sum(axis=1, keepdims=True)
-    valid = (np.abs(totals[:, 0] - 1) < 0.02) & (stacked.min(axis=1) >= 0)  # bfloat16 passes
-    if not valid.all():
-        row = valid.argmin()
-        at = int(np.searchsorted(ends, row, side="right"))
-        raise PredictionError(
-            f"The prediction for {episodes[at].table} ({episodes[at].family}) holds "
-            f"{stacked[row, : shapes[at][1]]}, which are not probabilities that sum to 1."
-        )
-    normalised: Floats = stacked / totals
-    return normalised
 
 
 def write_scores(path: Path | str, scores: pd.DataFrame) -> None:

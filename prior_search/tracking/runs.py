@@ -77,7 +77,7 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
     for candidate in confirmation.candidates:
         name = f"trial-{candidate.number}" if candidate.number else "reference"
         for role, result in [("validation", candidate.validation), ("test", candidate.test)]:
-            for score in (*SCORES, "log_loss") if result else ():
+            for score in (*SCORES, result.loss_name) if result else ():
                 metrics[f"{role}/{name}/{score}"] = getattr(result, score)
     for score in ("J", "log_loss", "relative_log_loss") if confirmation.comparison else ():
         for end, x in getattr(confirmation.comparison, score):
@@ -123,9 +123,9 @@ def _trial_metrics(trial: Trial) -> Iterator[tuple[str, float | None]]:
 
 def _result_metrics(result: Result) -> Iterator[tuple[str, float | None]]:
     yield "standard_error", result.standard_error
-    yield "log_loss", result.log_loss
-    for baseline, log_loss in result.baseline_log_loss.items():
-        yield f"{baseline}_log_loss", log_loss
+    yield result.loss_name, result.loss
+    for baseline, loss in result.baseline_loss.items():
+        yield f"{baseline}_{result.loss_name}", loss
     for family, scores in result.families.items():
         yield from ((f"{family}/{name}", x) for name, x in scores if isinstance(x, float))
 

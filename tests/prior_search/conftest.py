@@ -72,7 +72,7 @@ def make_trial():
             baseline_skill={"forest": 0, "logistic": 0},
             baseline_log_loss={"forest": 1, "logistic": 1},
         )
-        result = combine({"numeric": family}, "suite", objectives.Objective())
+        result = combine({"numeric": family}, "suite", objectives.Objective(), "log_loss")
         record = SeedRecord(
             seed=0, clipped_share=0, generate_seconds=1, train_seconds=1, score_seconds=1
         )
