@@ -1,16 +1,17 @@
-"""φ and a seed → synthetic tabular tasks."""
+"""A prior and a seed → synthetic tabular tasks."""
 
 from typing import TYPE_CHECKING
 
 from dagzoo.core.lazy import lazy_names
 from dagzoo.core.settings import ConfigError
+from dagzoo.io.stored import read_tasks
 from dagzoo.prior import Prior
 from dagzoo.sources.base import PriorError, TaskSource
 from dagzoo.sources.drawing import sample_task, sample_tasks, task_shape
+from dagzoo.sources.loading import load_prior
 from dagzoo.task import Task
 
 if TYPE_CHECKING:
-    from dagzoo.io.parquet import read_tasks
     from dagzoo.io.writing import write_tasks
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "PriorError",
     "Task",
     "TaskSource",
+    "load_prior",
     "read_tasks",
     "sample_task",
     "sample_tasks",
@@ -30,7 +32,6 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "io.parquet": ["read_tasks"],
         "torch": ["torch"],
         "io.writing": ["write_tasks"],
     },

@@ -1,9 +1,9 @@
 """Search the prior φ that a tabular in-context classifier is trained on."""
 
+from dagzoo import load_prior
 from prior_search.api import compare_priors, rerun_trial, run_study, show_study, write_report
 from prior_search.record.confirmation import Confirmation, PriorComparison
 from prior_search.record.results import Ranking, Trial
-from prior_search.settings.loading import load_prior
 
 __all__ = [
     "Confirmation",

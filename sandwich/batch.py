@@ -1,7 +1,7 @@
 """Tasks as padded tensors: what an inner model is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -26,7 +26,8 @@ class Batch:
 
     @classmethod
     def of(cls, tasks: Sequence[Task], device: torch.device) -> "Batch":
-        return cls.with_targets(tasks, device)[0]
+        blind = [replace(task, y_test=np.empty(0, np.int64)) for task in tasks]
+        return cls.with_targets(blind, device)[0]
 
     @classmethod
     def with_targets(cls, tasks: Sequence[Task], device: torch.device) -> tuple["Batch", Tensor]:

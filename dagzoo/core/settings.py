@@ -37,13 +37,15 @@ class _Brief(reprlib.Repr):
 brief = _Brief().repr
 
 
-def validate(model_cls: type[Model], data: object, source: str) -> Model:
+def validate(model_cls: type[Model], data: object, source: str, context: object = None) -> Model:
     """`data` as a model, or a ConfigError with each dotted key, its value and the nearest name."""
     try:
-        return model_cls.model_validate(data)
+        return model_cls.model_validate(data, context=context)
     except ValidationError as error:
         faults = [_explain(model_cls, fault) for fault in error.errors()[:10]]
-        raise ConfigError("\n".join(f"{source}: {fault}" for fault in faults)) from None
+        raise ConfigError(
+            "\n".join(f"{source}: {fault}".removeprefix(": ") for fault in faults)
+        ) from None
 
 
 def nearest(name: object, names: Sequence[str]) -> str:

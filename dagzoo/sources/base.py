@@ -1,9 +1,9 @@
 """The task source: what training, writing and searching know of any prior."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import yaml
 from pydantic import Field, model_validator
@@ -14,6 +14,8 @@ from dagzoo.task import Task
 
 FORMAT = 1
 MAX_CELLS = 50_000_000
+# Marks a field that says where something lies, which may change when its content does not.
+LOCATION: dict[str, Any] = {"location": True}
 
 Kind = Literal["classification", "regression"]
 TaskShape = tuple[int, int, int]  # training rows, test rows, and the most columns
@@ -36,8 +38,13 @@ class Sizes(Numbers):
         return (self.train_rows[1] + self.test_rows[1]) * self.features[1]
 
     @property
-    def mean_cells(self) -> float:
-        return (sum(self.train_rows) + sum(self.test_rows)) * sum(self.features) / 4
+    def given(self) -> Ranges:
+        """Those that were set, and not left at their defaults."""
+        return {name: ends for name, ends in self if name in self.model_fields_set}
+
+    def __str__(self) -> str:
+        train, test, columns = (f"{a:,} to {b:,}" if a < b else f"{a:,}" for _, (a, b) in self)
+        return f"{train} training rows, {test} test rows and {columns} columns"
 
 
 class TaskSource(Block):
@@ -61,11 +68,21 @@ class TaskSource(Block):
     @property
     @abstractmethod
     def table_sizes(self) -> Sizes:
-        """Its `model_fields_set` names the sizes that the prior gave itself."""
+        """Its `given` are the sizes that the prior set itself."""
 
     @abstractmethod
     def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
         """The prior at these sizes; with `keep_own`, only where it gave itself none."""
+
+    @property
+    def fixed_sizes(self) -> Sizes | None:
+        """The sizes of its stored tasks, if it has any: `with_sizes` cannot change those."""
+        return None
+
+    @property
+    def mean_cells(self) -> float:
+        train, test, columns = (sum(ends) / 2 for _, ends in self.table_sizes)
+        return float((train + test) * columns)
 
     @property
     def most_classes(self) -> int | None:
@@ -101,14 +118,21 @@ class TaskSource(Block):
     def from_yaml(path: str | Path) -> "TaskSource":
         """The prior in a file, of whatever kind; fields that it leaves out keep their defaults."""
         from dagzoo.sources.loading import read_file
+        from dagzoo.sources.reading import Reading
 
-        return read_file(Path(path))
+        return read_file(Path(path), Reading())
 
     def to_yaml(self) -> str:
         """Every field, as text that reads back to an equal prior."""
         data = {"format": FORMAT, **self.model_dump(mode="json")}
-        return yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
+        return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
     def _missing(self, sizes: Ranges, keep_own: bool) -> Ranges:
-        own = self.table_sizes.model_fields_set if keep_own else set()
+        own = self.table_sizes.given if keep_own else {}
         return {name: ends for name, ends in sizes.items() if name not in own}
+
+
+def all_inputs(priors: Iterable[TaskSource]) -> dict[str, str]:
+    """The inputs of several priors. Those that share a name are listed together."""
+    pairs = sorted({pair for prior in priors for pair in prior.inputs().items()})
+    return {name: " ".join(mark for other, mark in pairs if other == name) for name, _ in pairs}

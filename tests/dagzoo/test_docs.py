@@ -62,7 +62,7 @@ def test_the_example_prior_is_valid():
 def test_the_map_of_the_specification_names_real_functions():
     page = (DOCS / "generator.md").read_text("utf-8")
     section = page.partition("## From the specification to the code")[2].partition("\n## ")[0]
-    names = re.findall(r"`(\w+)\.([\w.]+)`", section)
+    names = re.findall(r"`(\w+\.\w+)\.([\w.]+)`", section)
     assert len(names) > 25
     for module, name in names:
         attrgetter(name)(importlib.import_module(f"dagzoo.{module}"))

@@ -42,7 +42,7 @@ def test_parquet_holds_the_sampled_tasks_at_any_worker_count(tmp_path, workers):
 
 
 def test_hdf5_has_the_layout_that_nanotabpfn_loads(tmp_path):
-    write_tasks(PRIOR, 40, 3, tmp_path / "dump.h5", workers=1)
+    write_tasks(PRIOR, 40, 3, tmp_path / "dump.h5", workers=1, keep_nan=True)
     with h5py.File(tmp_path / "dump.h5") as file:
         assert (file["X"].shape, file["y"].shape) == ((40, 40, 6), (40, 40))
         assert file["max_num_classes"][:].tolist() == [3]

@@ -261,7 +261,8 @@ with options.resumable("Kept."):
 def test_train_carries_on_after_a_kill_to_the_same_weights(tmp_path, capsys, wait_until):
     killed, whole = tmp_path / "killed.safetensors", tmp_path / "whole.safetensors"
     # The real command, except that it saves its state after every step.
-    program = "import sandwich.trainer as t, prior_search.cli as c; t.SAVE_SECONDS = 0; c.main()"
+    program = "import sandwich.training.trainer as t, prior_search.cli as c\n"
+    program += "t.SAVE_SECONDS = 0; c.main()"
     command = [sys.executable, "-c", program, "train", "reference", "--study", "smoke"]
     command += ["--budget-scale", "3", "--generators", "0", "-o", str(killed)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as training:

@@ -85,7 +85,7 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
         (SPACE + "pareto: true\nseeds: 1\nobjective: {lambda_stab: 0}", ["Pareto", "two seeds"]),
         (SPACE + "early_stopping: 1", ["early_stopping = 1", "0.9"]),
         (SPACE + "confirmation: {seeds: 1}", ["confirmation.seeds = 1", "2"]),
-        (SPACE + "format: 2", ["format is 2"]),
+        (SPACE + "format: 3", ["format is 3"]),
         (SPACE + "name: ../up", ["name = '../up'"]),
         (SPACE + "sizes: {features: [9, 3]}", ["sizes.features", "reversed"]),
         (SPACE + "objective: {weights: {own: 2}}", ["objective.weights.own"]),

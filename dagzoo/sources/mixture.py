@@ -1,0 +1,136 @@
+"""A mixture: each task comes from one of several whole priors."""
+
+import hashlib
+from collections.abc import Iterator
+from fractions import Fraction
+from math import floor
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    Field,
+    SerializeAsAny,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from dagzoo.core.fields import Numbers, Weight
+from dagzoo.sources.base import Kind, Ranges, Sizes, TaskShape, TaskSource, all_inputs
+from dagzoo.task import Task
+
+MAX_PARTS = 64
+
+
+class Part(Numbers):
+    """One prior of a mixture. Any other key changes a setting of that prior."""
+
+    prior: SerializeAsAny[TaskSource] = Field(description="Any prior's name, file or settings.")
+    weight: Weight = Field(1.0, description="Its share of the tasks, relative to the others'.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_prior(cls, data: Any, info: ValidationInfo) -> Any:
+        from dagzoo.sources.loading import as_source, changed  # which imports this module
+
+        if not isinstance(data, dict) or "prior" not in data:
+            raise ValueError("write a part as {prior: PRIOR, weight: NUMBER}")
+        own = {key: value for key, value in data.items() if key in cls.model_fields}
+        changes = {key: value for key, value in data.items() if key not in own}
+        if misspelt := [key for key in changes if str(key).lower().startswith(("we", "wi"))]:
+            raise ValueError(f"unknown key {misspelt[0]!r}. Did you mean weight?")
+        return own | {"prior": changed(as_source(data["prior"], info), changes, "")}
+
+
+class Mixture(TaskSource):
+    """Parts take turns in proportion to their weights, and each numbers its own tasks from 0.
+
+    So the shares hold in every stretch of tasks, and a dump is used up before it repeats.
+    """
+
+    mixture: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], Part] = Field(
+        min_length=1, max_length=MAX_PARTS, description="The parts, under names of your choice."
+    )
+
+    @field_validator("mixture")
+    @classmethod
+    def _can_be_mixed(cls, parts: dict[str, Part]) -> dict[str, Part]:
+        if not any(part.weight for part in parts.values()):
+            raise ValueError("at least one weight must be above 0")
+        if len({part.prior.task_kind for part in parts.values()}) > 1:
+            raise ValueError("some parts make classification tasks and others regression tasks")
+        return dict(sorted(parts.items()))  # so that the order of a file's lines does not matter
+
+    def sample(self, seed: int, index: int, progress: float) -> Task:
+        name, *own = self._choose(seed, index)
+        task = self.mixture[name].prior.sample(own[0], own[1], progress)
+        inner = f".{task.metadata['part']}" if "part" in task.metadata else ""
+        task.metadata.update(seed=seed, index=index, part=name + inner)
+        return task
+
+    def shape(self, seed: int, index: int, progress: float) -> TaskShape:
+        name, *own = self._choose(seed, index)
+        return self.mixture[name].prior.shape(own[0], own[1], progress)
+
+    def _choose(self, seed: int, index: int) -> tuple[str, int, int]:
+        """The part that makes this task, with its own seed and its own index for it."""
+        left = sum(Fraction(part.weight) for part in self.mixture.values())
+        for name, part in self.mixture.items():
+            own_seed = int.from_bytes(hashlib.sha256(f"{seed} {name}".encode()).digest()[:8])
+            share, phase = Fraction(part.weight) / left, Fraction(own_seed, 2**64)
+            taken = floor(index * share + phase)
+            if floor((index + 1) * share + phase) > taken:
+                return name, own_seed, taken
+            index, left = index - taken, left - Fraction(part.weight)
+        raise AssertionError("The last part with a weight takes every task that is left.")
+
+    def _shares(self) -> Iterator[tuple[TaskSource, float]]:
+        total = sum(part.weight for part in self.mixture.values())
+        return ((part.prior, part.weight / total) for part in self.mixture.values())
+
+    @property
+    def task_kind(self) -> Kind:
+        return next(self._shares())[0].task_kind
+
+    @property
+    def table_sizes(self) -> Sizes:
+        """The ranges that hold every part's. A size is given if every part gives it."""
+        parts, ranges = [prior.table_sizes for prior, _ in self._shares()], {}
+        for name in Sizes.model_fields:
+            lows, highs = zip(*(getattr(sizes, name) for sizes in parts), strict=True)
+            ranges[name] = min(lows), max(highs)
+        return Sizes.model_construct(set(ranges).intersection(*(p.given for p in parts)), **ranges)
+
+    def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
+        parts = {
+            name: part.model_copy(update={"prior": part.prior.with_sizes(sizes, keep_own=keep_own)})
+            for name, part in self.mixture.items()
+        }
+        return self.model_copy(update={"mixture": parts})
+
+    @property
+    def fixed_sizes(self) -> Sizes | None:
+        return next(filter(None, (prior.fixed_sizes for prior, _ in self._shares())), None)
+
+    @property
+    def mean_cells(self) -> float:
+        return sum(share * prior.mean_cells for prior, share in self._shares())
+
+    @property
+    def most_classes(self) -> int | None:
+        counts = [prior.most_classes for prior, _ in self._shares()]
+        return max(filter(None, counts)) if all(counts) else None
+
+    @property
+    def has_curriculum(self) -> bool:
+        return any(prior.has_curriculum for prior, share in self._shares() if share)
+
+    def check(self) -> None:
+        for prior, _ in self._shares():
+            prior.check()
+
+    def inputs(self) -> dict[str, str]:
+        return all_inputs(prior for prior, _ in self._shares())
+
+    def warnings(self, tasks: float) -> list[str]:
+        return [text for prior, share in self._shares() for text in prior.warnings(share * tasks)]

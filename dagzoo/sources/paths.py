@@ -1,0 +1,154 @@
+"""Dotted paths into the settings of any prior, as spaces, `--set` and prior files write them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from dagzoo.core.settings import ConfigError, brief, nearest, validate
+from dagzoo.sources.base import LOCATION, TaskSource
+
+# A field that holds a pair has a path for each end, as in layout.nodes.max.
+ENDS = ("min", "max")
+NAME = re.compile(r"[\w-]+")
+# What a mapping of these keys describes is a range or choices, and not a block of settings.
+SEARCHED = {"low", "high", "log", "choices"}
+
+Source = TypeVar("Source", bound=TaskSource)
+
+
+class Setting(NamedTuple):
+    keys: tuple[str, ...]  # from the top of the prior's file
+    value: Any  # plain data
+    description: str
+    is_option: bool = False  # another's function takes it, so it has no declared type
+    is_location: bool = False
+
+    @property
+    def is_pair(self) -> bool:
+        pair = isinstance(self.value, list) and len(self.value) == 2
+        return pair and all(isinstance(end, int | float) for end in self.value)
+
+
+class Paths:
+    """The settings of one prior, by path and in the order of its file."""
+
+    def __init__(self, prior: TaskSource) -> None:
+        self._open: dict[str, tuple[str, ...]] = {}  # blocks of options, which take any name
+        self.settings = dict(self._walk(prior, Setting((), None, "")))
+        self._spelt_out = {".".join(each.keys): path for path, each in self.settings.items()}
+
+    def __iter__(self) -> Iterator[str]:
+        for path, setting in self.settings.items():
+            yield path
+            yield from (f"{path}.{end}" for end in ENDS if setting.is_pair)
+
+    def __contains__(self, path: str) -> bool:
+        return self.find(path) is not None
+
+    def values(self, *, locations: bool = True) -> dict[str, Any]:
+        return {p: s.value for p, s in self.settings.items() if locations or not s.is_location}
+
+    def find(self, path: str) -> tuple[Setting, int | None] | None:
+        """The setting that a path names, and which end of it if the path names one."""
+        if setting := self.settings.get(self._spelt_out.get(path, path)):
+            return setting, None
+        parent, _, last = path.rpartition(".")
+        whole = self.settings.get(self._spelt_out.get(parent, parent))
+        if whole and whole.is_pair and last in ENDS:
+            return whole, ENDS.index(last)
+        if parent in self._open and last.isidentifier() and not self._is_block(path):
+            return Setting((*self._open[parent], last), None, "", is_option=True), None
+        return None
+
+    def value(self, path: str) -> Any:
+        """None for an option that the prior leaves to its function."""
+        setting, end = self[path]
+        return setting.value if end is None else setting.value[end]
+
+    def __getitem__(self, path: str) -> tuple[Setting, int | None]:
+        if found := self.find(path):
+            return found
+        raise KeyError(path)
+
+    def place_of(self, path: str) -> tuple[int, tuple[str, ...], int]:
+        """Sorts paths in the prior's order; equal for two spellings of one path."""
+        setting, end = self[path]
+        known = [each.keys for each in self.settings.values()]
+        at = known.index(setting.keys) if setting.keys in known else len(known)
+        return at, setting.keys, -1 if end is None else end
+
+    def flatten(self, entries: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        """Entries by whole path, whether dotted or nested. `prefix` starts an error's message."""
+        for path, entry in flatten(entries):
+            parent, _, last = path.rpartition(".")
+            if last in ENDS and path not in self and parent in self:
+                raise ConfigError(f"{prefix}{path} = {brief(entry)}: {parent} is not a pair.")
+            if path not in self:
+                misplaced = [known for known in self if known.endswith(f".{last}")]
+                meant = nearest(path, misplaced if len(misplaced) == 1 else list(self))
+                raise ConfigError(
+                    f"{prefix}{path} = {brief(entry)}: not a path in the prior. "
+                    f"Did you mean {meant}?"
+                )
+            yield path, entry
+
+    def _is_block(self, path: str) -> bool:
+        return any(known.startswith(f"{path}.") for known in self.settings)
+
+    def _walk(self, node: Any, at: Setting, path: str = "") -> Iterator[tuple[str, Setting]]:
+        if isinstance(node, BaseModel):
+            for name, info in type(node).model_fields.items():
+                child, keys = getattr(node, name), (*at.keys, name)
+                # A part's path leads straight to its prior's settings.
+                inner = path if isinstance(child, TaskSource) else f"{path}.{name}".lstrip(".")
+                if name == "options":
+                    self._open[inner] = self._open[".".join(keys)] = keys
+                located = info.json_schema_extra == LOCATION
+                about = Setting(keys, None, info.description or "", name == "options", located)
+                yield from self._walk(child, about, inner)
+        elif isinstance(node, dict) and all(NAME.fullmatch(name) for name in node):
+            for name, child in node.items():
+                yield from self._walk(child, at._replace(keys=(*at.keys, name)), f"{path}.{name}")
+        else:
+            yield path, at._replace(value=list(node) if isinstance(node, tuple) else node)
+
+
+def flatten(entries: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Entries by their whole path, whether they were written dotted or nested."""
+    for key, entry in entries.items():
+        if isinstance(entry, dict) and entry and not entry.keys() & SEARCHED:
+            yield from flatten(entry, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", entry
+
+
+def value_at(prior: TaskSource, path: str) -> Any:
+    return Paths(prior).value(path)
+
+
+def place(values: Mapping[str, Any], prior: Source, source: str) -> Source:
+    """`prior` with these values at their paths. What it left unset stays so."""
+    known, data = Paths(prior), prior.model_dump(mode="json", exclude_unset=True)
+    for path, value in values.items():
+        setting, end = known[path]
+        block, name = data, setting.keys[-1]
+        for key in setting.keys[:-1]:
+            block = block.setdefault(key, {})
+        if end is not None:
+            held = block.get(name, setting.value)
+            pair = list(held) if isinstance(held, list | tuple) and len(held) == 2 else [held] * 2
+            pair[end], value = value, pair
+        block[name] = value
+    try:
+        return validate(type(prior), data, source)
+    except ConfigError as error:
+        message = re.sub(r"\.([01]) = ", lambda end: f".{ENDS[int(end[1])]} = ", str(error))
+        raise ConfigError(message.splitlines()[0]) from None
+
+
+def differences(prior: TaskSource, other: TaskSource) -> dict[str, tuple[Any, Any]]:
+    """Where a prior differs from another: its own value, and the other's or None."""
+    own, theirs = (Paths(each).values(locations=False) for each in (prior, other))
+    return {p: (x, theirs.get(p)) for p, x in own.items() if p not in theirs or x != theirs[p]}

@@ -1,0 +1,2 @@
+# Every default of φ, which are the specification's.
+format: 1
