@@ -16,6 +16,7 @@ from dagzoo.core.settings import ConfigError
 from objectives import Suite
 from prior_search.confirmation.judging import confirm
 from prior_search.progress import StudyProgress
+from prior_search.record.files import read_scores
 from prior_search.record.folder import StoredTrials, StudyFolder
 from prior_search.record.frames import read_frames, write_frames
 from prior_search.record.results import Ranking, Trial
@@ -48,7 +49,8 @@ def drive(
     frames = {**read_frames(folder, study), **frames}
     suite = objectives.build_suite(study.suite, frames)
     with folder.locked():
-        folder.begin(study, suite)
+        for note in folder.begin(study, suite):
+            progress.warn(note)
         write_frames(folder, study, frames)
         progress.say(suite.describe())
         trials = folder.read_trials()
@@ -74,6 +76,8 @@ def drive(
                     ranking = replace(ranking, confirmation=confirmation)
             folder.write_best(ranking.best)
             write_report(folder)
+            for note in folder.kept():
+                progress.warn(note)
             mirror.finish(trials, ranking.confirmation)
     if not any(trial.result for trial in ranking.trials):
         reasons = Counter(trial.reason for trial in ranking.trials).most_common(3)
@@ -204,7 +208,7 @@ def retrain(
     attempt = Attempt(trial.number, trial.params, folder.read_prior(trial.number))
     suite = objectives.build_suite(study.suite, read_frames(folder, study))
     folder.check_suite(suite)
-    baselines, threads = objectives.read_scores(folder.baselines), study.training.threads
+    baselines, threads = read_scores(folder.baselines), study.training.threads
     seeds = study.training_seeds[: 1 if trial.state == "PRUNED" else None]
     settings = len(seeds), threads, workers, scheduler, study.limits
     with start_workers(suite.validation, *settings) as pool:

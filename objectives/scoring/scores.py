@@ -72,14 +72,14 @@ def write_scores(path: Path | str, scores: pd.DataFrame) -> None:
     table = pa.Table.from_pandas(scores, preserve_index=False)
     with atomic_write(Path(path)) as draft, draft.open("wb") as file:
         table = table.replace_schema_metadata({FORMAT_KEY: str(FORMAT)})
-        pq.write_table(table, file, compression="zstd")
+        pq.write_table(table, file, compression="zstd", write_page_checksum=True)
 
 
 def read_scores(path: Path | str) -> pd.DataFrame:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
             table = file.read()
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, ValueError, pa.ArrowException) as error:
         raise ConfigError(f"{path} cannot be read as scores: {error}") from error
     version = (table.schema.metadata or {}).get(FORMAT_KEY)
     if version is None:

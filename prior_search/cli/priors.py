@@ -9,7 +9,7 @@ from dagzoo.core.files import typed_path
 from prior_search import api
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
-from prior_search.cli.outputs import writable
+from prior_search.cli.outputs import checkpoint_path, inspection_path
 from prior_search.progress import plain_console, share_shown
 from prior_search.settings.loading import load_prior, load_study, parse_settings, size_prior
 
@@ -42,9 +42,7 @@ def train(
     overrides = parse_settings(settings or ())
     chosen = load_study(study, overrides).scaled(budget_scale)
     sized = size_prior(load_prior(prior), chosen, overrides, prior)
-    path = writable(
-        out, lambda path: path.suffix == ".safetensors", "a checkpoint named *.safetensors"
-    )
+    path = checkpoint_path(out)
     seed = chosen.training_seeds[0] if seed is None else seed
 
     from prior_search.cli.pretraining import pretrain
@@ -135,7 +133,7 @@ def inspect(
 ) -> None:
     """Draw a prior's tasks and statistics as an HTML page."""
     chosen = load_prior(prior, parse_settings(values or ()))
-    path = writable(out, lambda path: path.suffix in (".html", ".htm"), "a page")
+    path = inspection_path(out)
 
     from prior_search.inspection import write_inspection
 

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from dagzoo import Prior
 from prior_search import api
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
-from prior_search.cli.outputs import writable
+from prior_search.cli.outputs import export_path, writable
 from prior_search.progress import plain_console
 from prior_search.record.files import write_text
 from prior_search.record.folder import StudyFolder
+from prior_search.record.marks import marked
 from prior_search.settings.loading import load_study, parse_settings
 from prior_search.settings.schema import prior_schema, study_schema
 from prior_search.settings.template import to_yaml
@@ -101,6 +101,8 @@ def ui(
 def report(folder: options.Folder, json: options.Json = False) -> None:
     """Write a study's report.html, one page that needs no network."""
     path = api.write_report(folder)
+    for note in StudyFolder(folder).kept():
+        plain_console(stderr=True).print(note)
     if json:
         print_json({"path": str(path.resolve())})
     else:
@@ -118,12 +120,13 @@ def export(
     stored = StudyFolder(folder)
     number = stored.choose(trial).number
     prior = stored.read_prior(number)
+    text = marked(prior.to_yaml(), "prior")
     if out:
-        write_text(writable(out, Prior.from_yaml, "a prior"), prior.to_yaml())
+        write_text(export_path(out, stored), text)
     if json:
         print_json({"number": number, "prior": prior.model_dump(mode="json")})
     else:
-        print(f"Wrote the prior of trial {number} to {out}." if out else prior.to_yaml().rstrip())
+        print(f"Wrote the prior of trial {number} to {out}." if out else text.rstrip())
 
 
 @app.command()

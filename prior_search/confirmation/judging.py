@@ -11,14 +11,13 @@ from distributed.deploy.cluster import Cluster
 
 import objectives
 from dagzoo import Prior
-from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import ConfigError
 from objectives import Suite
 from objectives.tables.table import digest
 from prior_search.confirmation.evaluator import Entrant, Evaluator, best_challenger
 from prior_search.progress import plain_console, share_shown
 from prior_search.record.confirmation import Confirmation, PriorComparison
-from prior_search.record.files import write_text
+from prior_search.record.files import read_scores, write_json, write_text
 from prior_search.record.folder import StudyFolder
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Trial
@@ -39,9 +38,8 @@ def confirm(
     scale = study.confirmation.budget_scale
     store = folder.models(suite.hash, scale)
     evaluator = Evaluator(study.scaled(scale), suite, store, workers, show)
-    if study.confirmation.cells is None:  # the trials' episodes, so their baselines
-        with atomic_write(store.baselines_path("validation")) as draft:
-            draft.write_bytes(folder.baselines.read_bytes())
+    if study.confirmation.cells is None and folder.baselines.exists():  # the trials' episodes
+        objectives.write_scores(store.baselines_path("validation"), read_scores(folder.baselines))
     entrants = [Entrant("the reference", 0, study.reference, study.fresh_seeds(0))]
     entrants += [
         Entrant(f"trial {number}", number, folder.read_prior(number), study.fresh_seeds(number))
@@ -60,7 +58,7 @@ def confirm(
         settings=study.confirmation,
         judgements=len(list(folder.judgements.glob("[!.]*"))),
     )
-    write_text(folder.confirmation, confirmation.model_dump_json(indent=1))
+    write_json(folder.confirmation, confirmation, indent=1)
     return confirmation
 
 

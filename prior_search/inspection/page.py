@@ -42,6 +42,7 @@ def write_inspection(prior: Prior, path: str | Path, name: str = "prior", seed: 
     shares = {family: share * (1 - monotone) for family, share in family_shares(prior).items()}
     write_page(
         Path(path).resolve(),
+        "inspection",
         "inspection/page.html",
         name=name,
         seed=seed,

@@ -13,11 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from dagzoo import ConfigError, Prior
 from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import field_paths
+from prior_search.record.marks import Kind, marked
 
 
-def write_page(path: Path, template: str, **values: object) -> None:
+def write_page(path: Path, kind: Kind, template: str, **values: object) -> None:
     """Fill in a template of this package, and write the whole page or none of it."""
-    page = _environment().get_template(template).render(values)
+    page = marked(_environment().get_template(template).render(values), kind)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as draft:

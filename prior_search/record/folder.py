@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import objectives
 from dagzoo import Prior
-from dagzoo.core.files import atomic_write, typed_path
+from dagzoo.core.files import typed_path
 from dagzoo.core.settings import Block, ConfigError, brief
+from prior_search.record import trials as trial_files
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.files import FORMAT, read_json, write_text
+from prior_search.record.marks import is_ours, marked, place_for, unused_name
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Ranking, Trial
 from prior_search.settings.loading import STUDY_FILE, load_study
@@ -27,7 +31,8 @@ if TYPE_CHECKING:
 
     from objectives import Suite
 
-DRAFTS = ".*.[0-9]*.part*"  # what `atomic_write` leaves when it is killed
+# What `atomic_write` leaves when it is killed, and what SQLite and MLflow add to a store's draft.
+DRAFT = re.compile(r"\.(.+\.\d+\.part|\w+\.db\.\d+\.part.+)")
 LOCK = ".lock"
 TRIALS = "trials/[0-9]*/trial.json"
 
@@ -51,14 +56,37 @@ class StudyFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = typed_path(path)
         self.fingerprint = self.path / "prior-search.json"
-        self.best_prior = self.path / "best_prior.yaml"
-        self.report = self.path / "report.html"
         self.baselines = self.path / "baselines.parquet"
         self.confirmation = self.path / "confirmation.json"
         self.judgements = self.path / "confirmation" / "judged"
         self.optuna = self.path / "optuna.db"
         self.mlflow = self.path / "mlflow.db"
         self.artifacts = self.path / "artifacts"
+
+    @property
+    def best_prior(self) -> Path:
+        """Where the winner's prior goes: beside best_prior.yaml if the user has changed that."""
+        return place_for(self.path / "best_prior.yaml", "prior", "trials/*/prior.yaml")
+
+    @property
+    def report(self) -> Path:
+        """Where the report goes: beside report.html if that is changed or another page."""
+        return place_for(self.path / "report.html", "report", "artifacts/*/artifacts/report.html")
+
+    def kept(self) -> list[str]:
+        """A note on each of the user's files that stands where one of ours would go."""
+        places = {"best_prior.yaml": self.best_prior, "report.html": self.report}
+        return [
+            f"{self.path / name} is not as prior-search wrote it, so it is left as it is. "
+            f"The study's own is {path}."
+            for name, path in places.items()
+            if path.name != name and path.exists()
+        ]
+
+    @cached_property
+    def stored_study(self) -> Study:
+        """The settings that the trials ran under."""
+        return read_json(Fingerprint, self.fingerprint).study
 
     @property
     def exists(self) -> bool:
@@ -131,10 +159,11 @@ class StudyFolder:
         )
 
     def read_prior(self, number: int) -> Prior:
-        path = self.trial_path(number) / "prior.yaml"
-        if not path.exists() and (trial := self.read_trials().get(number)):
-            raise ConfigError(f"Trial {number} has no valid φ. {trial.reason}")
-        return Prior.from_yaml(path)
+        self._prior_text(number)
+        return Prior.from_yaml(self.trial_path(number) / "prior.yaml")
+
+    def _prior_text(self, number: int) -> str:
+        return trial_files.read_prior_text(self.trial_path(number), lambda: self.stored_study)
 
     def check(self, study: Study) -> None:
         """Refuse a folder that holds something else, or results under other settings."""
@@ -180,7 +209,8 @@ class StudyFolder:
             raise Busy(f"Another prior-search is writing to {self.path}. Let it end.") from None
         try:
             places = ("", "trials/", "confirmation/*/", "confirmation/*/*/")
-            for draft in (d for place in places for d in list(self.path.glob(place + DRAFTS))):
+            hidden = [path for place in places for path in self.path.glob(f"{place}.*")]
+            for draft in (path for path in hidden if DRAFT.fullmatch(path.name)):
                 shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
             yield
         except OSError as error:
@@ -193,8 +223,8 @@ class StudyFolder:
         finally:
             lock.release()
 
-    def begin(self, study: Study, suite: Suite) -> None:
-        """Make the folder this study's, or make sure that it is. Needs the lock."""
+    def begin(self, study: Study, suite: Suite) -> list[str]:
+        """Make the folder this study's, or make sure that it is. Needs the lock. Gives notes."""
         self.check(study)
         fingerprint = Fingerprint(study=study, suite=suite.hash, tables=suite.table_hashes)
         if self._has_results:
@@ -204,15 +234,28 @@ class StudyFolder:
             for path in (self.optuna, self.mlflow, self.baselines):
                 path.unlink(missing_ok=True)
             write_text(self.fingerprint, fingerprint.model_dump_json(indent=1))
-        write_text(self.path / STUDY_FILE, to_yaml(study))
+        return self._write_study(to_yaml(study))
+
+    def _write_study(self, text: str) -> list[str]:
+        """An edited study.yaml stays while it says the same, and is otherwise kept beside."""
+        path, notes = self.path / STUDY_FILE, []
+        if path.exists() and not is_ours(path, "study"):
+            with suppress(ConfigError):
+                if to_yaml(load_study(self.path)) == text:
+                    return []
+            copy = shutil.copyfile(path, unused_name(path))
+            notes.append(f"{path} now has this run's settings. What it held is kept in {copy}.")
+        write_text(path, marked(text, "study"))
+        return notes
 
     def write_best(self, trial: Trial | None) -> None:
+        path = self.best_prior
         if trial is None:
-            self.best_prior.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
             return
-        text = (self.trial_path(trial.number) / "prior.yaml").read_bytes()
-        if not self.best_prior.exists() or self.best_prior.read_bytes() != text:
-            write_text(self.best_prior, self.read_prior(trial.number).to_yaml())
+        text = marked(self._prior_text(trial.number), "prior")
+        if not path.exists() or path.read_text("utf-8") != text:
+            write_text(path, text)
 
     def write_trial(
         self,
@@ -222,21 +265,8 @@ class StudyFolder:
         steps: pd.DataFrame | None = None,
         traceback: str | None = None,
     ) -> None:
-        """A trial's files appear together or not at all."""
         path = self.trial_path(trial.number)
-        shutil.rmtree(path, ignore_errors=True)
-        with atomic_write(path) as draft:
-            draft.mkdir(parents=True)
-            write_text(draft / "trial.json", trial.model_dump_json())
-            if prior is not None:
-                write_text(draft / "prior.yaml", prior.to_yaml())
-            if scores is not None:
-                objectives.write_scores(draft / "scores.parquet", scores)
-            if steps is not None:
-                with atomic_write(draft / "steps.parquet") as file:
-                    file.write_bytes(steps.to_parquet(index=False))
-            if traceback is not None:
-                write_text(draft / "traceback.txt", traceback)
+        trial_files.write_trial(path, trial, prior, scores, steps, traceback)
 
 
 class StoredTrials(Mapping[int, Trial]):
@@ -253,7 +283,8 @@ class StoredTrials(Mapping[int, Trial]):
     def __getitem__(self, number: int) -> Trial:
         if number not in self._numbers:
             raise KeyError(number)
-        return read_json(Trial, self._folder.trial_path(number) / "trial.json")
+        folder = self._folder
+        return trial_files.read_trial(folder.trial_path(number), lambda: folder.stored_study)
 
     def __contains__(self, number: object) -> bool:
         return number in self._numbers
@@ -279,7 +310,7 @@ def is_absent(store: Path) -> bool:
 def _is_empty(path: Path) -> bool:
     """But for what a kill during a study's first moments may leave."""
     return path.is_dir() and all(
-        entry.name in (LOCK, ".DS_Store") or entry.match(DRAFTS) for entry in path.iterdir()
+        entry.name in (LOCK, ".DS_Store") or DRAFT.fullmatch(entry.name) for entry in path.iterdir()
     )
 
 

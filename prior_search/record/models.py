@@ -10,7 +10,15 @@ from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import Block
 from objectives.tables.table import Role
 from prior_search.record.confirmation import Candidate
-from prior_search.record.files import read_json, write_text
+from prior_search.record.files import (
+    Damaged,
+    read_checked,
+    read_json,
+    read_record,
+    read_scores,
+    write_json,
+)
+from prior_search.record.marks import unused_name
 from prior_search.record.results import SeedRecord
 
 if TYPE_CHECKING:
@@ -43,23 +51,36 @@ class ModelStore:
     def records(self, candidate: Candidate) -> dict[int, ModelRecord]:
         """Of the seeds that have ended."""
         paths = {seed: self.folder(candidate, seed) / "model.json" for seed in candidate.seeds}
-        return {seed: read_json(ModelRecord, path) for seed, path in paths.items() if path.exists()}
+        return {
+            seed: read_json(ModelRecord, path)
+            for seed, path in paths.items()
+            if path.parent.exists()
+        }
 
     def count_priors(self) -> int:
         return len({path.parent.name.split("-")[0] for path in self.path.glob("[!.]*/model.json")})
 
     def weights(self, candidate: Candidate, seed: int) -> bytes:
-        return (self.folder(candidate, seed) / "weights.safetensors").read_bytes()
+        from safetensors import SafetensorError, deserialize
+
+        path = self.folder(candidate, seed) / "weights.safetensors"
+        files = read_record(ModelRecord, path.with_name("model.json"))[1]
+        weights = read_checked(path, (files or {}).get(path.name))
+        try:
+            deserialize(weights)  # all that can be checked of those of release 0.1.0
+        except SafetensorError as error:
+            raise Damaged(path, error) from None
+        return weights
 
     def scores(self, candidate: Candidate, role: Role) -> pd.DataFrame:
         """Of all its seeds, at half the budget and at the whole."""
         import pandas as pd
 
         paths = (self.scores_path(candidate, seed, role) for seed in candidate.seeds)
-        return pd.concat(map(objectives.read_scores, paths), ignore_index=True)
+        return pd.concat(map(read_scores, paths), ignore_index=True)
 
     def baselines(self, role: Role) -> pd.DataFrame:
-        return objectives.read_scores(self.baselines_path(role))
+        return read_scores(self.baselines_path(role))
 
     def write(
         self,
@@ -70,10 +91,13 @@ class ModelStore:
         weights: bytes | None = None,
     ) -> None:
         """A model with its validation scores, or only the record of why there is none."""
-        with atomic_write(self.folder(candidate, seed)) as draft:
+        path = self.folder(candidate, seed)
+        if path.exists():  # a file of it was deleted
+            path.rename(unused_name(path))
+        with atomic_write(path) as draft:
             draft.mkdir()
             if scores is not None and weights is not None:
                 objectives.write_scores(draft / "validation.parquet", scores)
                 with atomic_write(draft / "weights.safetensors") as file:
                     file.write_bytes(weights)
-            write_text(draft / "model.json", record.model_dump_json())
+            write_json(draft / "model.json", record, draft.glob("weights.*"))

@@ -33,6 +33,7 @@ def write_report(folder: StudyFolder) -> Path:
     challenger = pair.number if pair else None
     write_page(
         folder.report,
+        "report",
         "report/templates/page.html",
         Axis=Axis,
         number=number,
@@ -53,7 +54,7 @@ def write_report(folder: StudyFolder) -> Path:
         diagrams=diagrams(pair.scores) if pair and pair.scores else None,
         importance=importance(searched, ranking.trials),
         changes=_changes(study, folder.read_prior(challenger)) if challenger else {},
-        commands=_commands(study, ranking),
+        commands=_commands(study, ranking, folder.best_prior.name),
     )
     return folder.report
 
@@ -80,7 +81,7 @@ def _place(study: Study, path: str, value: Any) -> float | None:
     return to_unit(entry, value) if isinstance(entry, Interval) and contains(entry, value) else None
 
 
-def _commands(study: Study, ranking: Ranking) -> dict[str, str]:
+def _commands(study: Study, ranking: Ranking, best_prior: str) -> dict[str, str]:
     """To run inside the folder, which may have moved since: the page holds no path."""
     commands = {"Rank the trials": ["show", "."]}
     rivals = any(
@@ -95,10 +96,10 @@ def _commands(study: Study, ranking: Ranking) -> dict[str, str]:
         commands |= {
             f"Get trial {best.number}'s J again": ["rerun", ".", *trial],
             "Take its φ": ["export", ".", *trial, "-o", "prior.yaml"],
-            "Train on it for longer": ["train", "best_prior.yaml", "--study", ".", *longer],
+            "Train on it for longer": ["train", best_prior, "--study", ".", *longer],
         }
         if best.number:
-            priors = ["reference", "best_prior.yaml"]
+            priors = ["reference", best_prior]
             commands["Compare it on test"] = ["compare", *priors, "--study", "."]
     # A new folder would lack this one's copies of DataFrames.
     if not any(table.frame for table in study.suite.tables):

@@ -13,6 +13,7 @@ from objectives import Result
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Trial
+from prior_search.record.trials import read_steps
 from prior_search.settings.space import dimensions, value_at
 from prior_search.settings.study import Study
 from prior_search.settings.template import flow
@@ -67,7 +68,7 @@ def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
         prior = folder.read_prior(trial.number)
         run.params = {name: value_at(prior, name) for name in field_paths(Prior)} | trial.params
     if (path / "steps.parquet").exists():
-        run.curves += _curves(pd.read_parquet(path / "steps.parquet"))
+        run.curves += _curves(read_steps(path))
     return run
 
 

@@ -14,6 +14,7 @@ import objectives
 from dagzoo import Prior
 from objectives import Objective, Suite
 from objectives.tables.table import Role
+from prior_search.record.files import read_scores
 from prior_search.record.results import Trial
 from prior_search.settings.space import Point
 from prior_search.settings.study import Study
@@ -134,5 +135,5 @@ def score_baselines(
         objectives.write_scores(path, pd.concat(scores, ignore_index=True))
     # A table's file may have been renamed since.
     names = {episode.hash: episode.table for episode in getattr(suite, role)}
-    stored = objectives.read_scores(path)
+    stored = read_scores(path)
     return stored.assign(table=stored["episode"].map(names))

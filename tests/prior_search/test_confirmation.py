@@ -15,6 +15,7 @@ from dagzoo import ConfigError, Prior
 from prior_search import compare_priors, rerun_trial, run_study, show_study
 from prior_search.cli import summary
 from prior_search.progress import plain_console
+from prior_search.record.files import write_json
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES
 from prior_search.search.pruner import Pruner
@@ -252,9 +253,8 @@ def test_a_lucky_trial_loses_to_the_reference_and_the_test_tables_are_spared(run
     starts = [wide(2)]
     run(tmp_path, 2, starts=starts, confirmation={"finalists": 0})
     path = tmp_path / "trials/0001/trial.json"
-    lucky = json.loads(path.read_text())
-    lucky["result"]["J"] = 1
-    path.write_text(json.dumps(lucky))
+    trial = StudyFolder(tmp_path).read_trials()[1]
+    write_json(path, trial.model_copy(update={"result": trial.result.model_copy(update={"J": 1})}))
     ranking = run(tmp_path, 2, starts=starts)
     assert (ranking.leader.number, ranking.best.number) == (1, 0)
     assert StudyFolder(tmp_path).choose(None).number == 0

@@ -354,7 +354,7 @@ def test_a_moved_folder_gives_the_same_page_without_torch_or_a_store(won, tmp_pa
     code = "import sys, prior_search; prior_search.write_report(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, moved], text=True).split()
     assert not {"torch", "optuna", "mlflow", "sklearn"} & {*modules}
-    assert (moved / "report.html").read_bytes() == expected.read_bytes()
+    assert (moved / "report.new.html").read_bytes() == expected.read_bytes()
     assert (tmp_path / "other.txt").read_text() == "mine"
 
 
