@@ -16,6 +16,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
         if draft.is_file():
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
+        elif draft.is_dir() and path.is_dir():
+            path.rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import LokyBackend
 from numpy.typing import NDArray
 
 from dagzoo.core.files import atomic_write
@@ -77,7 +78,9 @@ def _in_chunks(
     starts = range(0, count, size)
     workers = min(workers, len(starts))
     watched = {"initializer": end_with, "initargs": (os.getpid(),)}
-    with Parallel(workers, "loky", return_as="generator", batch_size=1, **watched) as parallel:
+    # Set as the workers start, since Apple's Accelerate cannot be limited later.
+    backend = LokyBackend(inner_max_num_threads=1)
+    with Parallel(workers, backend, return_as="generator", batch_size=1, **watched) as parallel:
         # Windows keep memory bounded when the disk is slower than the workers.
         for first in range(0, len(starts), 8 * workers):
             chunks = [range(s, min(s + size, count)) for s in starts[first : first + 8 * workers]]

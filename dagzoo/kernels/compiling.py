@@ -36,7 +36,10 @@ def kernel(function: Function) -> Function:
     """
     function.__qualname__ += f"_{_DIGEST:08x}"
     options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(cache=True, **options)(function)
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder nor the home folder can be written
+        compiled = numba.njit(**options)(function)
     return cast(Function, compiled)
 
 

@@ -1,5 +1,6 @@
 """The command line. Slow imports stay inside the commands, so that help and errors come at once."""
 
+import os
 import signal
 import sys
 from importlib.metadata import version
@@ -41,9 +42,33 @@ def _options(
 def main() -> None:
     """Run a command. A fault that the user can mend is one message, with no traceback."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _open_closed_streams()
     # Study files and JSON are UTF-8 wherever they are sent.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="prior-search")
+        try:
+            app(prog_name="prior-search")
+        finally:
+            _flush()
+    except BrokenPipeError:  # the reader has all that it wants, as `head` does
+        sys.exit(1)
     except (ConfigError, OSError) as error:
         sys.exit(f"Error: {error}")
+
+
+def _open_closed_streams() -> None:
+    """Else the next file that is opened takes a stream's number, and gets what is printed."""
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8", closefd=False))
+
+
+def _flush() -> None:
+    """Python would do so as it exits, too late for a failure to become a message."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -1,5 +1,6 @@
 """MLflow's own server, on loopback, opened on a study's runs table."""
 
+import errno
 import os
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from prior_search.settings.study import Study
 from prior_search.tracking.experiments import EXPERIMENT
 from prior_search.tracking.mirror import ENVIRONMENT, Mirror
 from prior_search.tracking.runs import VIEW
+from prior_search.tracking.ui_app import OWNER
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -48,7 +50,7 @@ def serve(
     command += ["--app-name", "prior-search"]
     with subprocess.Popen(
         command,
-        env=ENVIRONMENT | SERVER_ENVIRONMENT | dict(os.environ),
+        env=ENVIRONMENT | SERVER_ENVIRONMENT | dict(os.environ) | {OWNER: str(os.getpid())},
         # `python -m` imports from the working directory, which may be someone else's study.
         cwd=sys.prefix,
         stdout=subprocess.DEVNULL,
@@ -76,6 +78,10 @@ def runs_table(port: int) -> str:
 
 def _free_port(wanted: int | None) -> int:
     for port in [wanted] if wanted else [USUAL_PORT, 0]:
+        # macOS lets loopback be bound beside a server on every address, as AirPlay's on 5000 is.
+        if port and _is_listening(port):
+            cause = os.strerror(errno.EADDRINUSE)
+            continue
         try:
             with socket.create_server((HOST, port)) as probe:
                 return int(probe.getsockname()[1])
@@ -86,4 +92,5 @@ def _free_port(wanted: int | None) -> int:
 
 def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
+        probe.settimeout(1)
         return probe.connect_ex((HOST, port)) == 0

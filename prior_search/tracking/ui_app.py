@@ -4,6 +4,7 @@ Every user of the machine can reach a port on loopback, and the store may be som
 MLflow has no settings for what is refused here.
 """
 
+import os
 import re
 import sys
 
@@ -11,6 +12,9 @@ from starlette.datastructures import MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dagzoo.core.processes import end_with
+
+OWNER = "PRIOR_SEARCH_UI_PID"
 # The assistant runs commands, and a new experiment or model may name any folder as its files.
 REFUSED = re.compile(r"/mlflow/+(assistant|(experiments|model-versions)/+create)")
 # Notes and HTML artifacts are shown in the browser: they may point anywhere, and hold scripts.
@@ -21,6 +25,8 @@ POLICY = (
 
 
 def create_app() -> ASGIApp:
+    if owner := os.environ.get(OWNER):  # `mlflow server`, which lies between, ends with this one
+        end_with(int(owner))
     sys.addaudithook(_refuse_connections)
     from mlflow.server.asgi import app
 

@@ -35,6 +35,8 @@ LOCAL_SETTINGS = {
     # Dask's own setting hands freed memory back at once, and every training step faults it in anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    # Dask limits the other numerical libraries. Apple's Accelerate cannot be limited once it runs.
+    "distributed.nanny.pre-spawn-environ.VECLIB_MAXIMUM_THREADS": 1,
 }
 
 PRELOAD = """
