@@ -12,9 +12,10 @@ import json
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
+
+from timing import Stopwatch
 
 
 class Size(NamedTuple):
@@ -79,9 +80,9 @@ def measure(name: str, size: Size) -> float:
     scale = OUR_TASKS_PER_PEER_TASK if name == "ours" else 1
     for _ in GENERATORS[name](size, 4 * scale, 1):
         pass
-    start = time.process_time()
+    watch = Stopwatch()
     made = sum(1 for _ in GENERATORS[name](size, size.peer_tasks * scale, 0))
-    return made / (time.process_time() - start)
+    return made / watch.cpu
 
 
 def main() -> None:

@@ -5,9 +5,7 @@
 Each line runs in a fresh process. Tasks with one index share a graph at every size.
 """
 
-import resource
-import time
-from concurrent.futures import ProcessPoolExecutor
+from timing import Stopwatch, in_fresh_process, peak_megabytes
 
 import dagzoo
 
@@ -22,10 +20,6 @@ RUNS = [
 ]
 
 
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts kilobytes
-
-
 def sized(rows: int, columns: int) -> dagzoo.Prior:
     task = {"train_rows": rows * 3 // 4, "test_rows": rows // 4}
     return dagzoo.Prior.model_validate({"task": task, "observation": {"features": columns}})
@@ -33,9 +27,9 @@ def sized(rows: int, columns: int) -> dagzoo.Prior:
 
 def measure(rows: int, columns: int, count: int) -> str:
     sum(1 for _ in dagzoo.sample_tasks(sized(64, 5), 50, seed=1))  # loads the kernels
-    before, start = peak_megabytes(), time.process_time()
+    before, watch = peak_megabytes(), Stopwatch()
     sum(1 for _ in dagzoo.sample_tasks(sized(rows, columns), count, seed=0))
-    seconds = (time.process_time() - start) / count
+    seconds = watch.cpu / count
     figures = f"{seconds * 1e3:,.1f} | {seconds * 1e9 / (rows * columns):,.0f}"
     return f"| {rows:,} | {columns} | {count:,} | {figures} | {peak_megabytes() - before:.0f} |"
 
@@ -43,6 +37,5 @@ def measure(rows: int, columns: int, count: int) -> str:
 if __name__ == "__main__":
     print("| Rows | Columns | Tasks | ms a task | ns a cell | Peak extra MB |")
     print("|---" * 6 + "|")
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for line in pool.map(measure, *zip(*RUNS, strict=True)):
-            print(line)
+    for run in RUNS:
+        print(in_fresh_process(measure, *run))

@@ -6,18 +6,13 @@ Words choose the rows whose names hold them. Needs Linux, and idle cores.
 """
 
 import argparse
-import ctypes
-import multiprocessing
 import os
-import re
 import shlex
-import subprocess
 import sys
 import tempfile
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -25,8 +20,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from sklearn.datasets import make_classification
+from timing import Cost, call_cost, command_cost
 
 BIN = Path(sys.executable).parent
 # No shipped study, test or other benchmark has these sizes.
@@ -74,24 +69,11 @@ def write_inputs() -> None:
         Path(f"{name}-typo.yaml").write_text(space)
 
 
-def command(line: str) -> tuple[float, float]:
-    """Seconds until it ends, or `ui` serves; and the peak of all its processes' own memory."""
+def command(line: str) -> Cost:
+    """Until it ends, or `ui` serves."""
     words = shlex.split(line)
     words = words if words[0] in ("optuna", "mlflow") else ["prior-search", *words]
-    start, peak, looked = time.perf_counter(), 0, 0.0
-    with tempfile.NamedTemporaryFile() as said:
-        process = psutil.Popen([BIN / words[0], *words[1:]], stdout=said, stderr=subprocess.STDOUT)
-        while process.poll() is None and b"MLflow is at" not in Path(said.name).read_bytes():
-            if (now := time.perf_counter() - start) > looked + min(now / 10, 1):
-                with suppress(psutil.Error):
-                    family, looked = [process, *process.children(recursive=True)], now
-                    peak = max(peak, sum(each.memory_full_info().pss for each in family))
-            time.sleep(0.01)
-        seconds = time.perf_counter() - start
-        if process.poll() is None:
-            process.terminate()
-        assert process.wait() == ("typo" in line), Path(said.name).read_text()
-    return seconds, peak / 1e6
+    return command_cost([BIN / words[0], *words[1:]], int("typo" in line), until="MLflow is at")
 
 
 def functions(scale: int) -> Iterator[tuple[str, Callable[..., object], Callable[[], Any]]]:
@@ -168,31 +150,13 @@ def functions(scale: int) -> Iterator[tuple[str, Callable[..., object], Callable
     yield "SandwichClassifier", classify, table
 
 
-def function(run: Callable[..., object], arguments: Any) -> tuple[float, float]:
-    """Seconds and added memory, in a fork so that one call does not pay for another."""
-
-    def megabytes(field: str) -> float:
-        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
-
-    def measure() -> None:
-        os.environ["PRIOR_SEARCH_CACHE"] = tempfile.mkdtemp(dir=".")  # empty
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-        start, held = time.perf_counter(), megabytes("VmRSS")
-        run(*arguments)
-        answer.put((time.perf_counter() - start, megabytes("VmHWM") - held))
-
-    context = multiprocessing.get_context("fork")
-    answer = context.SimpleQueue()
-    process = context.Process(target=measure)
-    process.start()
-    process.join()
-    assert process.exitcode == 0
-    return answer.get()
+def function(run: Callable[..., object], arguments: Any) -> Cost:
+    os.environ["PRIOR_SEARCH_CACHE"] = tempfile.mkdtemp(dir=".")  # empty
+    return call_cost(run, *arguments)
 
 
-def show(name: str, figures: list[tuple[float, float]]) -> None:
-    cells = [f"{seconds:.3g} s, {memory:,.0f} MB" for seconds, memory in figures]
+def show(name: str, costs: list[Cost]) -> None:
+    cells = [f"{cost.wall:.3g} s, {cost.megabytes:,.0f} MB" for cost in costs]
     print(f"| `{name}` |", " | ".join(islice([*cells, ""], 2)), "|", flush=True)
 
 

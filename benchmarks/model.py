@@ -12,12 +12,12 @@ Times are CPU seconds on one thread, and include generating the tasks.
 """
 
 import argparse
-import time
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean, stdev
 
 from threadpoolctl import threadpool_limits
+from timing import Stopwatch
 from torch import nn
 
 import objectives
@@ -57,9 +57,9 @@ class Contender:
         # The peer does best with small batches in short runs, and larger ones in long runs.
         tuned = {"batch_tasks": 4 if seconds < 500 else 16, "learning_rate": 0.01}
         training = sandwich.Training(cells=cells, device="cpu", **(tuned if self.peer else {}))
-        start = time.process_time()
+        watch = Stopwatch()
         model = sandwich.train(prior, self.model, training, seed).model
-        return model, time.process_time() - start
+        return model, watch.cpu
 
 
 @cache

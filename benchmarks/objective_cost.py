@@ -3,27 +3,18 @@
 Times are CPU seconds on one thread. PART is baselines, metrics, trial or reader.
 """
 
-import resource
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
+from timing import in_fresh_process, peak_megabytes, timed
 
 import objectives
 from objectives import SuiteConfig, TableSource, build_suite
-
-
-def timed(function, *arguments):
-    start = time.process_time()
-    result = function(*arguments)
-    return time.process_time() - start, result
 
 
 def baselines():
@@ -87,7 +78,7 @@ def trial():
 def read(path, ours):
     config = SuiteConfig(tables=[TableSource(path=str(path), target="label")])
     seconds, _ = timed(build_suite, config) if ours else timed(pd.read_csv, path)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, peak_megabytes()
 
 
 def write(path, rows):
@@ -99,12 +90,10 @@ def write(path, rows):
 
 
 def reader():
-    # Fresh processes, so that each peak of memory is its own.
-    pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
-    with pool, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         for rows in (10_000, 100_000, 1_000_000):
-            pool.submit(write, path := Path(folder, "table.csv"), rows).result()
-            ours, theirs = (pool.submit(read, path, who).result() for who in (True, False))
+            write(path := Path(folder, "table.csv"), rows)
+            ours, theirs = (in_fresh_process(read, path, who) for who in (True, False))
             print(
                 f"{rows:,} × 20: whole suite {ours[0]:.1f} s, {ours[1]:.0f} MB; "
                 f"pandas.read_csv alone {theirs[0]:.2f} s, {theirs[1]:.0f} MB"

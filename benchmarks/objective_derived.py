@@ -7,13 +7,13 @@ suites of equal size, with and without derived tasks, and on the test suite, whi
 """
 
 import argparse
-import time
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
+from timing import Stopwatch
 
 import dagzoo
 import sandwich
@@ -85,6 +85,7 @@ def spearman(j):
 
 
 def main():
+    watch = Stopwatch()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--priors", type=int, default=14)
     parser.add_argument("--train-cells", type=int, default=1_000_000)
@@ -102,7 +103,7 @@ def main():
         )
     lost = j[:, 2].max() - j[j[:, :2].argmax(axis=0), 2]
     print(f"test J lost by taking validation's best: {lost[0]:.4f} with, {lost[1]:.4f} without")
-    print(f"spread of test J: {j[:, 2].std(ddof=1):.4f}; {time.process_time():.0f} CPU s")
+    print(f"spread of test J: {j[:, 2].std(ddof=1):.4f}; {watch.cpu:.0f} CPU s")
 
 
 if __name__ == "__main__":

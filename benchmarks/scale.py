@@ -2,17 +2,15 @@
 
 import argparse
 import itertools
-import os
 import sys
 import tempfile
-import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-import psutil
+from timing import Stopwatch, command_cost, megabytes, timed
 
 import objectives
 from prior_search import driver, run_study
@@ -30,19 +28,7 @@ INTERRUPTION_SECONDS = 60
 
 
 def command(*arguments):
-    """The seconds, CPU seconds and peak MB of a real command."""
-    start, used = time.perf_counter(), sum(os.times()[2:4])
-    words = [sys.executable, "-m", "prior_search", *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as said:
-        process, memory = psutil.Popen(words, stdout=said, stderr=said), 0
-        # ru_maxrss would start from this process's own peak.
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                memory = max(memory, process.memory_info().rss)
-            time.sleep(0.05)
-        said.seek(0)
-        assert not process.returncode, said.read()
-    return time.perf_counter() - start, sum(os.times()[2:4]) - used, memory / 2**20
+    return command_cost([sys.executable, "-m", "prior_search", *arguments])
 
 
 def workers(study, trials):
@@ -55,7 +41,7 @@ def workers(study, trials):
         for count in (1, 2):
             folder = StudyFolder(f"{scratch}/{count}")
             options = ["-o", folder.path, "--trials", trials, "--workers", count, *same]
-            seconds = command("run", study, *options)[0]
+            seconds = command("run", study, *options).wall
             done = list(folder.read_trials().values())
             search = max(trial.finished for trial in done) - done[0].started
             rates.append([3600 * trials / search, 3600 * trials / seconds])
@@ -85,7 +71,7 @@ def overhead(folder, workers):
 
 def bookkeeping(folder, study, trials):
     """CPU seconds to ask for, judge, write, tell and mirror these trials again."""
-    baselines, start = objectives.read_scores(folder.baselines), time.process_time()
+    baselines, watch = objectives.read_scores(folder.baselines), Stopwatch()
     with tempfile.TemporaryDirectory() as scratch:
         again, done = StudyFolder(scratch), {}
         study = study.model_copy(update={"stores": Stores()})
@@ -103,7 +89,7 @@ def bookkeeping(folder, study, trials):
                 search.tell(trial)
                 mirror.catch_up(done)
             mirror.finish(done)
-    return time.process_time() - start
+    return watch.cpu
 
 
 def waiting(study, seconds=10):
@@ -111,10 +97,10 @@ def waiting(study, seconds=10):
     endless = study.training.model_copy(update={"cells": 10**12})
     with start_workers((), 1, 1, 1, None) as pool:
         ticket = pool.submit(Job(study.reference, study.model, endless, 0))
-        start, used = time.perf_counter(), time.process_time()
-        while time.perf_counter() < start + seconds and pool.slots:
+        watch = Stopwatch()
+        while watch.wall < seconds and pool.slots:
             pool.finished([ticket])
-        return (time.process_time() - used) / (time.perf_counter() - start)
+        return watch.cpu / watch.wall
 
 
 class Instant:
@@ -126,7 +112,7 @@ class Instant:
         episodes = objectives.build_suite(study.suite).validation
         self.outcome = run_job(episodes, Job(study.reference, study.model, study.training, 0))
         self.rng, self.count = np.random.default_rng(0), itertools.count()
-        self.mark = time.process_time()
+        self.watch = Stopwatch()
 
     def map(self, function, items):
         return map(function, items)
@@ -139,9 +125,8 @@ class Instant:
 
     def answer(self, index, seed):
         if index % 400 == 399:  # two jobs a trial
-            used, self.mark = time.process_time() - self.mark, time.process_time()
-            memory = psutil.Process().memory_info().rss / 2**20
-            print(f"{index // 2 + 1} trials: {memory:.0f} MB, {used / 200:.2f} CPU s a trial")
+            used, self.watch = self.watch.cpu, Stopwatch()
+            print(f"{index // 2 + 1} trials: {megabytes():.0f} MB, {used / 200:.2f} CPU s a trial")
         scores, record = self.outcome.scores, self.outcome.record
         scores = scores.assign(seed=seed, skill=scores["skill"] + self.rng.normal(0, 0.02))
         return replace(self.outcome, scores=scores, record=record.model_copy(update={"seed": seed}))
@@ -167,9 +152,7 @@ def recorded(folder, trials):
         copy, stored = StudyFolder(scratch), StudyFolder(folder)
         copy.optuna.write_bytes(stored.optuna.read_bytes())
         with open_search(study, copy, stored.read_trials()) as search:
-            start = time.process_time()
-            search.ask()
-            print(f"the next point, by {study.sampler}: {time.process_time() - start:.1f} CPU s")
+            print(f"the next point, by {study.sampler}: {timed(search.ask)[0]:.1f} CPU s")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ Times are CPU seconds on one thread, after a warm-up.
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from itertools import accumulate, count
 from statistics import fmean
@@ -20,6 +19,7 @@ import torch
 from model import REFERENCE, forest, log_loss
 from tabicl.prior import PriorDataset
 from tabicl.prior.graph_lib._config import PriorConfig
+from timing import Stopwatch
 
 import sandwich
 from dagzoo import Task
@@ -33,9 +33,9 @@ SEEDS = 5
 
 
 def our_trial(cells: int, seed: int) -> tuple[float, float]:
-    start, training = time.process_time(), sandwich.Training(cells=cells, device="cpu")
+    watch, training = Stopwatch(), sandwich.Training(cells=cells, device="cpu")
     loss = log_loss(sandwich.train(REFERENCE, sandwich.ModelConfig(), training, seed).model)
-    return time.process_time() - start, loss
+    return watch.cpu, loss
 
 
 def ours() -> float:
@@ -80,20 +80,20 @@ def peer_trial(batches: list[list[Task]]) -> tuple[float, float]:
     sizes = (sum(task.x_train.size + task.x_test.size for task in tasks) for tasks in batches)
     steps = [TaskBatch(*pair, Position()) for pair in zip(batches, accumulate(sizes), strict=True)]
     training = sandwich.Training(cells=steps[-1].cells, learning_rate=RATE, device="cpu")
-    start = time.process_time()
+    watch = Stopwatch()
     with patch.object(trainer, "batches", lambda *_: steps):
         loss = log_loss(sandwich.train(REFERENCE, PEER, training, 0).model)
-    return time.process_time() - start, loss
+    return watch.cpu, loss
 
 
 def peers(filtered: bool, seconds: float, our_seconds: float) -> None:
     """Generates for this long, then halves the tasks for as long as they reach the forest."""
     stream, batches, spent = peer_batches(filtered), [], [0.0]
     peer_trial([next(stream)])
-    start = time.process_time()
+    watch = Stopwatch()
     while spent[-1] < seconds:
         batches.append(next(stream))
-        spent.append(time.process_time() - start)
+        spent.append(watch.cpu)
     while batches:
         took, loss = peer_trial(batches)
         took, reached = took + spent[len(batches)], loss <= forest("validation")
