@@ -47,7 +47,7 @@ class Contender:
     """A model, with settings chosen on the validation tables, and its cells a CPU second."""
 
     def __init__(self, peer: bool) -> None:
-        self.model = sandwich.ModelConfig(factory="model_peer:SmallTabICL" if peer else None)
+        self.model = sandwich.ModelConfig(name="tabicl" if peer else "sandwich")
         self.peer = peer
         self.speed = 120_000 if peer else 320_000
         self.train(GOOD, 0.2, seed=0)  # loads the kernels, so that no figure includes that

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 from dagzoo.core.lazy import lazy_names
 from sandwich.config import ModelConfig
-from sandwich.training.config import Training
+from sandwich.training.config import Training, check_budget
 from sandwich.training.outcome import Diverged, Step, Trained
 
 if TYPE_CHECKING:
     from sandwich.batch import Batch
+    from sandwich.building import build_model
     from sandwich.checkpoint import load_checkpoint, save_checkpoint
     from sandwich.estimators.classifier import SandwichClassifier
-    from sandwich.learners import build_model
     from sandwich.prediction import predict
     from sandwich.training.trainer import train
 
@@ -24,6 +24,7 @@ __all__ = [
     "Trained",
     "Training",
     "build_model",
+    "check_budget",
     "load_checkpoint",
     "predict",
     "save_checkpoint",
@@ -37,7 +38,7 @@ __getattr__ = lazy_names(
         "batch": ["Batch"],
         "checkpoint": ["load_checkpoint", "save_checkpoint"],
         "estimators.classifier": ["SandwichClassifier"],
-        "learners": ["build_model"],
+        "building": ["build_model"],
         "prediction": ["predict"],
         "training.trainer": ["train"],
     },

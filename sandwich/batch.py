@@ -1,7 +1,8 @@
-"""Tasks as padded tensors: what an inner model is given."""
+"""Tasks as padded tensors: what a network is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,8 +36,14 @@ class Batch:
         padded = pad_tasks(tasks, np.nan, PADDING)
         masks = map(_first, [padded.columns, padded.y_train.max(axis=1) + 1])
         arrays = padded.x_train, padded.y_train, padded.x_test, padded.categorical, *masks
-        batch = cls(*(torch.from_numpy(array).to(device) for array in arrays))
-        return batch, torch.from_numpy(padded.y_test).to(device)
+        batch = cls(*(_on(device, array) for array in arrays))
+        return batch, _on(device, padded.y_test)
+
+
+def _on(device: torch.device, array: NDArray[Any]) -> Tensor:
+    """From pinned memory, a copy to a GPU need not wait for the work that is queued there."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def _first(counts: NDArray[np.int64]) -> NDArray[np.bool_]:

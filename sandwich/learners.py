@@ -1,34 +1,45 @@
-"""The learner: the sandwich, or any module that maps a Batch to logits."""
+"""The learners: each a network with its default sizes and its recipe. Add one to LEARNERS."""
 
-import pkgutil
-
-import torch
-from torch import nn
-
-from dagzoo import ConfigError
-from sandwich.config import ModelConfig
-from sandwich.network.sandwich import Sandwich
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
-def build_model(config: ModelConfig, seed: int = 0) -> nn.Module:
-    """An untrained model on the CPU. The caller's random state is left as it was.
+class TrainingRecipe(NamedTuple):
+    """The keys of `training` that a learner has its own values for."""
 
-    A sandwich starts from the same weights whatever the seed: that noise says nothing about φ.
-    """
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed if config.factory else 0)
-        if config.factory is None:
-            return Sandwich(config)
-        try:
-            model = pkgutil.resolve_name(config.factory)(**config.options)
-        except (ImportError, AttributeError, TypeError) as error:
-            raise ConfigError(
-                f"model.factory = {config.factory!r}: {error}. The module must be installed, or "
-                "on PYTHONPATH, wherever trials run, and the function must take model.options."
-            ) from error
-    if not isinstance(model, nn.Module):
-        raise ConfigError(
-            f"model.factory = {config.factory!r} gave a {type(model).__name__}, "
-            "not a torch.nn.Module."
-        )
-    return model
+    batch_tasks: int = 24
+    learning_rate: float = 0.02
+    optimizer: str = "muon"
+    weight_decay: float = 0.0
+    warmup: float = 5
+    schedule: str = "trapezoid"
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Stored studies rely on its defaults, so a change to one needs a migration."""
+
+    # `module:callable`, given the sizes and `model.options`. As text, it imports no torch.
+    network: str
+    sizes: Mapping[str, int] = field(default_factory=dict)  # keys of `model`, with their defaults
+    training: TrainingRecipe = field(default_factory=TrainingRecipe)
+    takes_options: bool = True
+    uses_every_weight: bool = False  # in every pass; it spares DDP a search
+    extra: str | None = None  # the optional package that it needs, and the extra of that name
+
+
+LEARNERS = {
+    "sandwich": Learner(
+        "sandwich.network.sandwich:Sandwich",
+        {"rounds": 3, "width": 32, "latent_width": 32, "heads": 1, "signals": 1},
+        takes_options=False,
+        uses_every_weight=True,
+    ),
+    "tabicl": Learner(
+        "sandwich.tabicl_network:TabICLNetwork",
+        {"width": 32, "heads": 2, "layers": 2},
+        TrainingRecipe(batch_tasks=8, learning_rate=0.01),
+        extra="tabicl",
+    ),
+}

@@ -319,7 +319,8 @@ def _settings(study: Study) -> dict[str, Any]:
     free: dict[str, Any] = dict.fromkeys(
         ["name", "trials", "confirmation", "stores", "limits"], True
     )
-    return study.model_dump(
+    own = {"model": study.model.resolved(), "training": study.training.resolved(study.model)}
+    return study.model_copy(update=own).model_dump(
         mode="json", exclude=free | {"suite": {"tables"}, "training": {"device"}}
     )
 

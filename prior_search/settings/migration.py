@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sandwich.config import from_format_1
+
 FORMAT = 2
 # What format 1 could not say, and so always meant. A dotted key is one inside a block.
 FORMAT_1_MEANT: dict[str, Any] = {}
@@ -12,7 +14,10 @@ def migrated(data: dict[str, Any]) -> dict[str, Any]:
     version = data.get("format", FORMAT)
     if version not in (1, FORMAT):
         raise ValueError(f"format is {version!r}; this release reads formats 1 and {FORMAT}")
-    return with_defaults(data, FORMAT_1_MEANT) | {"format": FORMAT} if version == 1 else data
+    if version == FORMAT:
+        return data
+    model = {"model": from_format_1(data["model"])} if "model" in data else {}
+    return with_defaults(data | model, FORMAT_1_MEANT) | {"format": FORMAT}
 
 
 def with_defaults(data: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

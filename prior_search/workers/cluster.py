@@ -19,6 +19,7 @@ from distributed.utils import silence_logging_cmgr
 from dagzoo.core.settings import ConfigError
 from prior_search.settings.addresses import Address
 from prior_search.settings.limits import Limits
+from prior_search.workers.gpus import GpuRoom
 from prior_search.workers.job import Failure, Job, Outcome
 from prior_search.workers.local_cluster import local_cluster
 from prior_search.workers.on_worker import Cleaner, Episodes, run_on_worker
@@ -49,7 +50,10 @@ class Ticket:
 class Workers:
     """Runs jobs on the episodes that it holds. One that hangs or kills its worker fails alone."""
 
-    def __init__(self, client: Client, limit: int | None, limits: Limits) -> None:
+    def __init__(
+        self, client: Client, limit: int | None, limits: Limits, room: GpuRoom | None = None
+    ) -> None:
+        self._room = room
         self._client, self._limit, self._limits = client, limit, limits
         self._tickets: dict[object, Ticket] = {}
         self._news = threading.Event()
@@ -62,8 +66,12 @@ class Workers:
     @property
     def slots(self) -> int:
         """How many jobs to keep in flight; never 0, so that a cluster that adapts sees demand."""
-        joined = max(1, len(self._client.nthreads()))
+        joined = max(1, len(self._allowed or self._client.nthreads()))
         return min(joined, self._limit or joined)
+
+    @property
+    def _allowed(self) -> list[Any] | None:
+        return self._room.allowed if self._room else None
 
     def hold(self, episodes: Sequence[Episode]) -> None:
         """Score later jobs on these episodes. No job may be in flight."""
@@ -78,6 +86,7 @@ class Workers:
         return (future.result() for future in futures)
 
     def submit(self, job: Job) -> Ticket:
+        job = self._room.place(job) if self._room else job
         ticket = Ticket(job, self._send(job))
         self._tickets[ticket.future.key] = ticket
         return ticket
@@ -105,7 +114,7 @@ class Workers:
 
     def _send(self, job: Job) -> Future[Any]:
         future: Future[Any] = self._client.submit(
-            run_on_worker, self._name, job, self._limits, pure=False
+            run_on_worker, self._name, job, self._limits, workers=self._allowed, pure=False
         )
         future.add_done_callback(lambda _: self._news.set())
         return future
@@ -160,7 +169,7 @@ def start_workers(
     scheduler: str | Cluster | None,
     limits: Limits = Limits(),  # noqa: B008 (frozen)
 ) -> Iterator[Workers]:
-    """Workers for a number of jobs: by default, enough to fill the cores this process may use."""
+    """Workers for a number of jobs: by default, what this process's cores and GPUs hold."""
     with ExitStack() as stack:
         if scheduler is None:
             count = min(workers or max(1, CPU_COUNT // threads), jobs)
@@ -176,7 +185,8 @@ def start_workers(
             client = Client(scheduler, set_as_default=False)
         stack.callback(_close, client)
         try:
-            pool = Workers(client, workers, limits)
+            room = GpuRoom(client, not workers, limits.silent_seconds)
+            pool = Workers(client, workers, limits, room if scheduler is None else None)
             pool.hold(episodes)
             yield pool
         except (FutureCancelledError, ClosedClientError, CommClosedError):

@@ -1,4 +1,4 @@
-"""A worker's one job, a pure function: (φ, settings, seed) → scores. It touches no store."""
+"""A worker's one job, a pure function: (prior, learner, seed) → scores. It touches no store."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ import pandas as pd
 
 import objectives
 import sandwich
-from dagzoo import ConfigError, Prior, PriorError
+from dagzoo import ConfigError, PriorError, TaskSource
 from dagzoo.core.threads import one_thread
 from prior_search.record.results import SeedRecord
 from sandwich.config import ModelConfig
@@ -29,8 +29,12 @@ if TYPE_CHECKING:
     from objectives import Episode
 
 LIBRARIES = ("prior-search", "numba", "numpy", "optuna", "scikit-learn", "torch")
-# torch's words on a GPU and on the CPU, where it raises a plain RuntimeError.
-OUT_OF_MEMORY = re.compile("CUDA out of memory|DefaultCPUAllocator")
+# Only torch's allocator for GPUs has an exception of its own. CUDA, each of its libraries and the
+# allocator for CPUs raise a plain RuntimeError.
+OUT_OF_MEMORY = re.compile(
+    r"out.?of.?memory|_ALLOC(ATION)?_FAILED|MemoryAllocation|DefaultCPUAllocator|bad_alloc",
+    re.IGNORECASE,
+)
 
 # Thread counts and torch's random state belong to the process, and a cluster's worker may have
 # several threads.
@@ -39,7 +43,7 @@ _ALONE = threading.Lock()
 
 @dataclass(frozen=True)
 class Job:
-    prior: Prior
+    prior: TaskSource
     model: ModelConfig
     training: Training
     seed: int
@@ -71,7 +75,7 @@ class Stopped(Exception):
 def run_job(
     episodes: Sequence[Episode], job: Job, heartbeat: Callable[[], None] = lambda: None
 ) -> Outcome | Failure:
-    """Train one model on fresh tasks from φ and score it on the episodes.
+    """Train one model on fresh tasks from the prior and score it on the episodes.
 
     `heartbeat` is called at the start, and after each training step and each batch that is scored.
     """
@@ -80,16 +84,23 @@ def run_job(
         with _ALONE, one_thread():
             heartbeat()
             return _train_and_score(episodes, job, heartbeat)
-    except (PriorError, sandwich.Diverged, objectives.PredictionError) as error:
-        return Failure(str(error), of_prior=True)
-    except Stopped as error:
-        return Failure(str(error))
-    except (ConfigError, ImportError) as error:
-        return Failure(str(error), of_settings=True)
     except Exception as error:
-        if isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error)):
-            return Failure(f"It ran out of memory. {str(error).partition(chr(10))[0]}".strip())
-        return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+        return _failure(error)
+
+
+def _failure(error: Exception) -> Failure:
+    """Whose fault it is. A lack of memory is the machine's, whatever error it is wrapped in."""
+    for cause in (error, error.__cause__):
+        of_torch = isinstance(cause, RuntimeError) and OUT_OF_MEMORY.search(str(cause))
+        if of_torch or isinstance(cause, MemoryError):
+            return Failure(f"It ran out of memory. {str(cause).partition(chr(10))[0]}".strip())
+    if isinstance(error, PriorError | sandwich.Diverged | objectives.PredictionError):
+        return Failure(str(error), of_prior=True)
+    if isinstance(error, Stopped):
+        return Failure(str(error))
+    if isinstance(error, ConfigError | ImportError):
+        return Failure(str(error), of_settings=True)
+    return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
 
 
 def _train_and_score(
@@ -103,7 +114,7 @@ def _train_and_score(
         )
         untrained = {"clipped_share": 0, "generate_seconds": 0, "train_seconds": 0}
         record = SeedRecord(seed=job.seed, score_seconds=seconds, **untrained)
-        return Outcome(record, scores, pd.DataFrame(), _versions())
+        return Outcome(record, scores, pd.DataFrame(), _versions(job.model))
     trained = sandwich.train(
         job.prior, job.model, job.training, job.seed, on_step=lambda _: heartbeat()
     )
@@ -115,9 +126,9 @@ def _train_and_score(
         train_seconds=trained.train_seconds,
         score_seconds=seconds,
     )
-    outcome = Outcome(
-        record, scores, pd.DataFrame(trained.steps).assign(seed=job.seed), _versions()
-    )
+    steps = pd.DataFrame(trained.steps).assign(seed=job.seed, learner=job.model.label)
+    made_with = _versions(job.model) | job.prior.inputs() | {"precision": trained.precision}
+    outcome = Outcome(record, scores, steps, made_with)
     if job.keep:
         from prior_search.workers.weights import pack
 
@@ -134,15 +145,21 @@ def _score(
     """The scores at half the budget and at the whole, and the seconds that they took."""
     from torch import nn
 
+    from sandwich.lanes import LANES
+
     started, scores = time.perf_counter(), []
     for model, budget in zip(models, (0.5, 1.0), strict=True):
         watched = nn.Sequential(model)  # a scripted model takes no hook of its own
         watched.register_forward_hook(lambda *_: heartbeat())
-        predictor = partial(sandwich.predict, watched)
+        predictor = partial(sandwich.predict, watched, lane=LANES[job.prior.task_kind])
         scores.append(objectives.score(predictor, episodes, seed=job.seed, budget=budget))
-    return pd.concat(scores, ignore_index=True), time.perf_counter() - started
+    frame = pd.concat(scores, ignore_index=True).assign(learner=job.model.label)
+    return frame, time.perf_counter() - started
 
 
-@cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+def _versions(model: ModelConfig) -> dict[str, str]:
+    names = [*LIBRARIES, *filter(None, [model.learner.extra])]
+    return {"python": platform.python_version()} | {name: _version(name) for name in names}
+
+
+_version = cache(version)

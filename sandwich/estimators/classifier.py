@@ -25,8 +25,7 @@ from sandwich.checkpoint import load_checkpoint
 from sandwich.devices import cpu_settings, find_device
 from sandwich.estimators.columns import learn_encoding
 from sandwich.estimators.copies import distinct_rows, without_copies
-from sandwich.network.sandwich import CachedContext, Sandwich
-from sandwich.prediction import predict
+from sandwich.prediction import predict, with_context
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
 MAX_ROWS = 50_000
@@ -74,9 +73,9 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         x = self._encode(table)
         kept = without_copies(x, codes)
         self.classes_, self.x_train_, self.y_train_ = classes, x[kept], codes[kept]
-        if isinstance(model, Sandwich) and self.encodings_:
+        if self.encodings_:
             with cpu_settings(torch.get_num_threads()):
-                model = CachedContext(model, Batch.of([self._task(self.x_train_[:1])], device))
+                model = with_context(model, Batch.of([self._task(self.x_train_[:1])], device))
         self.model_ = model
         return self
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sandwich.config import ModelConfig
 from sandwich.network.layers import Dense, Perceptron, soft_clip
+from sandwich.network.sizes import Sizes
 from sandwich.network.summaries import POINT_WIDTH, USUAL_ROWS, ColumnSummaries, Labels, by_task
 
 
@@ -22,9 +22,9 @@ class Attention(NamedTuple):
 class LatentBlock(nn.Module):
     """Updates the latents from what was pooled, and from their means over classes and columns."""
 
-    def __init__(self, config: ModelConfig, signals: int, channels: int) -> None:
+    def __init__(self, sizes: Sizes, signals: int, channels: int) -> None:
         super().__init__()
-        width, heads = config.latent_width, config.heads
+        width, heads = sizes.latent_width, sizes.heads
         self.take = Dense((signals + 1) * channels + POINT_WIDTH, width, gain=0.7)
         self.refine = Perceptron(3 * width, 2 * width, width, gain=0.3)
         self.gate = Dense(width, signals * channels, gain=0.1)

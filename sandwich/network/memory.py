@@ -11,11 +11,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sandwich.config import ModelConfig
 from sandwich.network.attention import Neighbours, inner_products
 from sandwich.network.cells import CELL_WIDTH, Cells
 from sandwich.network.latents import LatentBlock
 from sandwich.network.layers import Dense, Perceptron
+from sandwich.network.sizes import Sizes
 from sandwich.network.summaries import (
     KEY_WIDTH,
     POINT_WIDTH,
@@ -46,32 +46,32 @@ class Memory(NamedTuple):
     slots: tuple[Slot, ...] = ()
 
 
-def message_count(config: ModelConfig, rounds: int) -> int:
+def message_count(sizes: Sizes, rounds: int) -> int:
     """Messages that a row receives in the first `rounds` rounds."""
-    signals = [_signal_count(config, index) for index in range(rounds)]
+    signals = [_signal_count(sizes, index) for index in range(rounds)]
     # Linear attention passes each signal; a head, each signal and a vote; then the old logits.
-    return sum(count + config.heads * (count + 1) + 1 for count in signals)
+    return sum(count + sizes.heads * (count + 1) + 1 for count in signals)
 
 
-def _signal_count(config: ModelConfig, index: int) -> int:
+def _signal_count(sizes: Sizes, index: int) -> int:
     """The residual and, once the training rows have heard something, learned functions of it."""
-    return 1 + (config.signals if index else 0)
+    return 1 + (sizes.signals if index else 0)
 
 
 class Round(nn.Module):
     """zˡ."""
 
-    def __init__(self, config: ModelConfig, index: int, channels: int = KEY_WIDTH) -> None:
+    def __init__(self, sizes: Sizes, index: int, channels: int = KEY_WIDTH) -> None:
         super().__init__()
-        signals, heard = _signal_count(config, index), message_count(config, index)
-        self.last = index == config.rounds - 1
+        signals, heard = _signal_count(sizes, index), message_count(sizes, index)
+        self.last = index == sizes.rounds - 1
         self.signal = (
-            Perceptron(heard + 2, config.width // 2, signals - 1, gain=0.5) if signals > 1 else None
+            Perceptron(heard + 2, sizes.width // 2, signals - 1, gain=0.5) if signals > 1 else None
         )
-        self.update = LatentBlock(config, signals, channels)
+        self.update = LatentBlock(sizes, signals, channels)
         # After the first round, the other rows' residuals already hold part of a row's label.
         self.own_share = nn.Parameter(torch.full((signals, 1, 1, 1), 0.7 if index else 1.0))
-        self.weigh = Weigher(config.latent_width, message_count(config, index + 1) - heard)
+        self.weigh = Weigher(sizes.latent_width, message_count(sizes, index + 1) - heard)
 
     def forward(self, memory: Memory, rows: RowSummaries, columns: ColumnSummaries) -> Memory:
         labels, (keys, points) = rows.labels, rows.train
@@ -113,10 +113,10 @@ class Round(nn.Module):
 class FirstRound(nn.Module):
     """z⁰: a round that starts from the class shares, and pools the cells at their full width."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.start = Dense(KEY_WIDTH, config.latent_width, gain=0.5)
-        self.round = Round(config, 0, CELL_WIDTH)
+        self.start = Dense(KEY_WIDTH, sizes.latent_width, gain=0.5)
+        self.round = Round(sizes, 0, CELL_WIDTH)
 
     def forward(self, cells: Cells, rows: RowSummaries, columns: ColumnSummaries) -> Memory:
         keys = rows.train.keys

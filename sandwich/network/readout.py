@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from sandwich.config import ModelConfig
 from sandwich.network.attention import inner_products
 from sandwich.network.cells import Cells
 from sandwich.network.layers import Dense, Perceptron, soft_clip
 from sandwich.network.memory import Memory, message_count
+from sandwich.network.sizes import Sizes
 from sandwich.network.summaries import Rows, RowSummaries, by_task
 from sandwich.network.weighing import contrast
 
@@ -23,13 +23,13 @@ class QueryFormer(nn.Module):
 class Readout(nn.Module):
     """h: the memory's steps give first logits, which a network shared by all classes corrects."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        messages = message_count(config, config.rounds)
-        self.take = Dense(2 * messages + config.rounds * config.heads + 2, config.width)
-        self.task = Dense(config.latent_width, config.width, gain=0.5)
-        self.refine = Perceptron(2 * config.width, config.width, config.width, gain=0.5)
-        self.correct = Dense(config.width, 1, gain=0.0)
+        messages = message_count(sizes, sizes.rounds)
+        self.take = Dense(2 * messages + sizes.rounds * sizes.heads + 2, sizes.width)
+        self.task = Dense(sizes.latent_width, sizes.width, gain=0.5)
+        self.refine = Perceptron(2 * sizes.width, sizes.width, sizes.width, gain=0.5)
+        self.correct = Dense(sizes.width, 1, gain=0.0)
 
     def forward(self, queries: Rows, memory: Memory, cells: Cells) -> Tensor:
         labels, test_rows = memory.labels, queries.keys.shape[2]

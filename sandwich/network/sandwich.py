@@ -1,28 +1,28 @@
 """The sandwich: six stages from a task to its test rows' logits."""
 
-import torch
 from torch import Tensor, nn
 
 from sandwich.batch import Batch
-from sandwich.config import ModelConfig
 from sandwich.network.cells import CellEncoder, Cells
 from sandwich.network.memory import FirstRound, Memory, Round
 from sandwich.network.readout import QueryFormer, Readout
+from sandwich.network.sizes import Sizes
 from sandwich.network.summaries import ColumnSummariser, Labels, RowSummaries, RowSummariser
 
 
 class Sandwich(nn.Module):
     """Maps a Batch to logits of shape (tasks, test rows, classes)."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, **given: int) -> None:
         super().__init__()
+        sizes = Sizes(**given)
         self.encode_cells = CellEncoder()
         self.summarise_rows = RowSummariser()
-        self.summarise_columns = ColumnSummariser(config.latent_width)
-        self.first_round = FirstRound(config)
-        self.rounds = nn.ModuleList(Round(config, index) for index in range(1, config.rounds))
+        self.summarise_columns = ColumnSummariser(sizes.latent_width)
+        self.first_round = FirstRound(sizes)
+        self.rounds = nn.ModuleList(Round(sizes, index) for index in range(1, sizes.rounds))
         self.form_queries = QueryFormer()
-        self.read_out = Readout(config)
+        self.read_out = Readout(sizes)
 
     def forward(self, batch: Batch, memory: Memory | None = None) -> Tensor:
         """A `memory` of the same training rows, from `remember`, saves building it again."""
@@ -44,16 +44,3 @@ class Sandwich(nn.Module):
         for refine in self.rounds:
             memory = refine(memory, rows, columns)  # Zˡ
         return memory
-
-
-class CachedContext(nn.Module):
-    """A sandwich for one set of training rows, whose memory is built once."""
-
-    def __init__(self, sandwich: Sandwich, batch: Batch) -> None:
-        super().__init__()
-        self.sandwich = sandwich
-        with torch.no_grad():
-            self.memory = sandwich.remember(batch)
-
-    def forward(self, batch: Batch) -> Tensor:
-        return self.sandwich.forward(batch, self.memory)

@@ -125,9 +125,28 @@ def _whiten(cells: Cells, labels: Labels) -> Tensor:
         train = scores[..., : labels.rows.shape[2]] * labels.rows
         members = labels.one_hot / labels.one_hot.sum(2, keepdim=True).clamp(min=1)
         within = train - train @ members.mT @ labels.one_hot
-        variances, axes = torch.linalg.eigh((within @ within.mT / labels.size).double())
+        covariance = (within @ within.mT / labels.size).double()
         crowding = (cells.column_shares > 0).sum(1)[:, None, None] / labels.size
-        ridges = scores.new_tensor(_RIDGES).view(-1, 1, 1, 1) * crowding.clamp(min=0.01)
-        whitening = (axes * (variances[:, None] + ridges).rsqrt()) @ axes.mT
+        ridges = torch.stack([ridge * crowding.clamp(min=0.01) for ridge in _RIDGES])
+        whitening = (_root_by_eigh if scores.is_cpu else _root_by_products)(covariance, ridges)
         whitened = soft_clip(whitening.float() @ scores, 5.0)
     return torch.unflatten(whitened, 2, (SCORES, -1)).transpose(1, 2).flatten(0, 1)
+
+
+def _root_by_eigh(covariance: Tensor, ridges: Tensor) -> Tensor:
+    """(covariance + ridge)^-½ for each ridge."""
+    variances, axes = torch.linalg.eigh(covariance)
+    root: Tensor = (axes * (variances[:, None] + ridges).rsqrt()) @ axes.mT
+    return root
+
+
+def _root_by_products(covariance: Tensor, ridges: Tensor) -> Tensor:
+    """The same by Newton-Schulz iterations, since `eigh` makes the host wait for a GPU."""
+    identity = torch.eye(covariance.shape[1], dtype=covariance.dtype, device=covariance.device)
+    matrix = covariance + ridges * identity
+    size = matrix.square().sum((2, 3), keepdim=True).sqrt()
+    root, inverse = matrix / size, identity
+    for _ in range(24):  # each brings eigenvalues 2.25 times smaller within reach
+        step = 1.5 * identity - 0.5 * inverse @ root
+        root, inverse = root @ step, step @ inverse
+    return inverse / size.sqrt()

@@ -1,77 +1,80 @@
-"""Muon for the matrices and Adam for the rest, on one flat vector.
+"""What the trainer asks of an optimizer, and torch's own optimizers behind that."""
 
-A small model's step is mostly the overhead of each call, so the weights are updated together.
-`torch.optim.Muon` goes a matrix at a time, and in bfloat16, which most CPUs emulate.
-"""
+import io
+from abc import abstractmethod
+from collections.abc import Sequence
 
-import math
-from collections import defaultdict
-
+import numpy as np
 import torch
 from torch import Tensor, nn
-
-CLIP_NORM = 1.0
-MOMENTUM = 0.8
-VARIANCE_DECAY = 0.99
-# The size of an orthogonal update's entries, relative to the learning rate; about Adam's.
-ORTHOGONAL_SIZE = 0.15
+from torch.optim.lr_scheduler import LRScheduler
 
 
 class Optimizer(nn.Module):
     """A module only so that its state is saved with the model's."""
 
-    momentum: Tensor
-    variance: Tensor
-    count: Tensor
-
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self.sizes = [weight.numel() for weight in self.weights]
-        zeros = self.weights[0].new_zeros(sum(self.sizes))
-        self.register_buffer("momentum", zeros.clone())
-        self.register_buffer("variance", zeros.clone())
-        self.register_buffer("count", torch.tensor(0))
-        self.gradient, self.update = zeros, zeros.clone()
-        self.updates = self._shaped(self.update)
-        for weight, gradient in zip(self.weights, self._shaped(self.gradient), strict=True):
-            weight.grad = gradient  # backward adds to it in place
-        stacks = defaultdict(list)
-        for places in self._shaped(torch.arange(len(zeros), device=zeros.device)):
-            if places.ndim == 2 and min(places.shape) > 1:
-                wide = places if places.shape[0] <= places.shape[1] else places.T
-                stacks[wide.shape].append(wide)
-        self.stacks = [torch.stack(stack) for stack in stacks.values()]
 
-    @torch.no_grad()
-    def step(self, learning_rate: float) -> float:
-        """Applies and clears the gradient; gives its norm before clipping."""
-        norm = float(self.gradient.norm())
-        gradient = self.gradient.mul_(CLIP_NORM / max(norm, CLIP_NORM))
-        count = int(self.count.add_(1))
-        self.momentum.lerp_(gradient, 1 - MOMENTUM)
-        self.variance.lerp_(gradient.square(), 1 - VARIANCE_DECAY)
-        torch.div(self.momentum, self.variance.sqrt() + 1e-8, out=self.update)
-        self.update *= math.sqrt(1 - VARIANCE_DECAY**count) / (1 - MOMENTUM**count)
-        ahead = gradient.lerp(self.momentum, MOMENTUM)
-        for places in self.stacks:
-            size = ORTHOGONAL_SIZE * math.sqrt(places.shape[2])
-            self.update.put_(places, _orthogonal(ahead.take(places)) * size)
-        for weight, update in zip(self.weights, self.updates, strict=True):
-            weight.sub_(update, alpha=learning_rate)
-        gradient.zero_()
-        return norm
+    @abstractmethod
+    def gradient_norm(self) -> Tensor:
+        """On the model's device, so that the host does not wait for it."""
 
-    def _shaped(self, flat: Tensor) -> list[Tensor]:
-        parts = zip(flat.split(self.sizes), self.weights, strict=True)
-        return [part.view_as(weight) for part, weight in parts]
+    @abstractmethod
+    def step(self, rate_share: float, gradient_scale: float) -> None:
+        """Applies the scaled gradient at this share of the peak rate, and clears it."""
+
+    def use_for_scoring(self, scoring: bool) -> None:
+        """A schedule-free optimizer keeps one set of weights to train and another to score."""
 
 
-def _orthogonal(wide: Tensor) -> Tensor:
-    """Moves the singular values of each wide matrix near 1, by Newton-Schulz iterations."""
-    wide = wide / (wide.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    for _ in range(5):
-        gram = wide @ wide.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        wide = torch.baddbmm(wide, polynomial, wide, beta=3.4445)
-    return wide
+class TorchOptimizers(Optimizer):
+    """If any schedulers come with them, those set the rates, and `rate_share` does not."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        optimizers: Sequence[torch.optim.Optimizer],
+        schedulers: Sequence[LRScheduler] = (),
+    ) -> None:
+        super().__init__(model)
+        self.optimizers, self.schedulers = optimizers, schedulers
+        self.peaks = [group["lr"] for each in optimizers for group in each.param_groups]
+        self.use_for_scoring(False)
+
+    def gradient_norm(self) -> Tensor:
+        return nn.utils.get_total_norm(self._gradients())
+
+    def step(self, rate_share: float, gradient_scale: float) -> None:
+        if gradient_scale != 1:
+            for gradient in self._gradients():
+                gradient.mul_(gradient_scale)
+        if not self.schedulers:
+            groups = (group for each in self.optimizers for group in each.param_groups)
+            for group, peak in zip(groups, self.peaks, strict=True):
+                group["lr"] = peak * rate_share
+        for part in self._parts():
+            part.step()
+        for weight in self.weights:
+            weight.grad = None
+
+    def use_for_scoring(self, scoring: bool) -> None:
+        for optimizer in self.optimizers:
+            if switch := getattr(optimizer, "eval" if scoring else "train", None):
+                switch()
+
+    def get_extra_state(self) -> Tensor:
+        torch.save([part.state_dict() for part in self._parts()], file := io.BytesIO())
+        return torch.from_numpy(np.frombuffer(file.getbuffer(), np.uint8))
+
+    def set_extra_state(self, state: Tensor) -> None:
+        states = torch.load(io.BytesIO(state.numpy().tobytes()), "cpu", weights_only=True)
+        for part, own in zip(self._parts(), states, strict=True):
+            part.load_state_dict(own)
+
+    def _parts(self) -> list[torch.optim.Optimizer | LRScheduler]:
+        return [*self.optimizers, *self.schedulers]
+
+    def _gradients(self) -> list[Tensor]:
+        return [weight.grad for weight in self.weights if weight.grad is not None]

@@ -1,7 +1,7 @@
 """What training reports."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dagzoo import ConfigError, TaskSource
 from sandwich.config import ModelConfig
@@ -9,6 +9,12 @@ from sandwich.training.config import Training
 
 if TYPE_CHECKING:
     from torch import nn
+
+Precision = Literal["float32", "bfloat16"]
+
+
+class DeviceError(ConfigError):
+    """The GPU that was asked for cannot run the model."""
 
 
 class Diverged(ConfigError):
@@ -32,12 +38,13 @@ class Trained:
     model: "nn.Module"
     halfway: "nn.Module"  # the model when half the budget was spent
     prior: TaskSource
-    config: ModelConfig
+    config: ModelConfig  # with the learner's own values spelled out, as in the next
     training: Training
     seed: int
     steps: list[Step]
     generate_seconds: float  # wall time spent making tasks, or waiting for them
     train_seconds: float
+    precision: Precision = "float32"
 
     @property
     def clipped_share(self) -> float:

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from dagzoo import ConfigError
-from sandwich.checkpoint import Recipe, read_tensors, write_tensors
+from sandwich.checkpoint import Recipe, load_weights, read_tensors, write_tensors
 from sandwich.training.optimizer import Optimizer
 from sandwich.training.outcome import Step
+from sandwich.training.ranks import Ranks
 from sandwich.training.stream import Position
 
 _KIND = "training state"
@@ -37,8 +38,16 @@ class RunState:
         }
         write_tensors(path, _KIND, self.recipe, self._modules().state_dict() | record)
 
-    def load(self, path: Path) -> None:
-        recipe, tensors = read_tensors(path, _KIND)
+    def resume(self, path: Path, ranks: Ranks) -> None:
+        """Carry on from the state at `path`, if any. Only rank 0, which writes it, need see it."""
+        own = read_tensors(path, _KIND) if not ranks.rank and path.exists() else None
+        if (stored := ranks.gather(own)[0]) is None:
+            return
+        recipe, tensors = stored.recipe, dict(stored.tensors)
+        # The first weights are behind it, and the state knows which they were.
+        first = {"initial_weights": recipe.model.initial_weights} if stored.unsigned else {}
+        model = self.recipe.model.model_copy(update=first)
+        self.recipe = self.recipe.model_copy(update={"model": model})
         changed = [name for name, value in recipe if value != getattr(self.recipe, name)]
         if changed:
             raise ConfigError(
@@ -48,7 +57,7 @@ class RunState:
         self.position = Position(*tensors.pop("position").tolist())
         self.steps = _steps(tensors.pop("steps"))
         self.generate_seconds, self.train_seconds = tensors.pop("seconds").tolist()
-        self._modules().load_state_dict(tensors)
+        load_weights(self._modules(), stored._replace(tensors=tensors))
 
     def _modules(self) -> nn.Module:
         return nn.ModuleDict(

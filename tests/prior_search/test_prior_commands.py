@@ -72,7 +72,7 @@ def test_inspect_writes_a_page(cli, prior, tmp_path):
     ("text", "arguments", "words"),
     [
         ("layout: {edge_bais: 2}", [], "layout.edge_bais = 2: unknown key. Did you mean layout.ed"),
-        ("task: {kind: regression}", [], "only classes can be learnt"),
+        ("task: {kind: regression}", [], "the models here are classifiers"),
         ("", [], "small.yaml is empty"),
         (SMALL, ["--budget-scale", "0"], "--budget-scale 0"),
         (SMALL, ["-o", "."], "not a file"),

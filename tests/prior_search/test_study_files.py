@@ -89,7 +89,7 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
         (SPACE + "name: ../up", ["name = '../up'"]),
         (SPACE + "sizes: {features: [9, 3]}", ["sizes.features", "reversed"]),
         (SPACE + "objective: {weights: {own: 2}}", ["objective.weights.own"]),
-        (SPACE + "  task.kind: regression", ["task.kind = 'regression'"]),
+        (SPACE + "  task.kind: regression", ["regression tasks", "task.kind"]),
         (SPACE + "  layout: {edge_bias: 1}", ["space.layout.edge_bias is given twice"]),
         (SPACE + "  task.label_noise: 0.9", ["task.label_noise = 0.9", "0.5"]),
         (SPACE + "  layout.nodes: [1, 4]\n  layout.nodes.max: 3", ["set the same value"]),

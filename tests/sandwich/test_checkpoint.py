@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,12 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import sandwich
-from dagzoo import ConfigError, Task
+from dagzoo import ConfigError, Prior, Task
+from sandwich.checkpoint import checksum
+from sandwich.training import trainer
+
+PRETRAINED = Path(sandwich.__file__).with_name("pretrained.safetensors")
+RELEASED = Path(__file__).parent / "released/format-1.safetensors"
 
 
 @pytest.fixture
@@ -20,10 +26,18 @@ def path(trained, tmp_path):
 
 
 def edit_header(path, **changes):
+    """As another program would write it, with a checksum that matches."""
     with safe_open(path, "pt") as file:
-        header = json.loads(file.metadata()["sandwich"])
+        header = json.loads(file.metadata()["sandwich"]) | changes
+    del header["checksum"]
     tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
-    save_file(tensors, path, {"sandwich": json.dumps(header | changes)})
+    header["checksum"] = checksum(tensors, header)
+    save_file(tensors, path, {"sandwich": json.dumps(header)})
+
+
+def overwrite(path, place, data):
+    old = path.read_bytes()
+    path.write_bytes(old[:place] + data + old[place + len(data) :])
 
 
 def test_a_checkpoint_holds_the_model_and_what_made_it(trained, tasks, path):
@@ -42,7 +56,7 @@ def test_a_checkpoint_holds_the_model_and_what_made_it(trained, tasks, path):
         (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
         (lambda path: torch.save({}, path), "not a safetensors file"),
         (lambda path: save_file({"x": torch.ones(1)}, path), "not a sandwich checkpoint"),
-        (lambda path: edit_header(path, format=2), "format 2.*upgrade"),
+        (lambda path: edit_header(path, format=3), "format 3.*upgrade"),
         (lambda path: edit_header(path, kind="training state"), "training state, not"),
         (lambda path: edit_header(path, model={"rounds": 2}), "do not fit"),
         (lambda path: edit_header(path, model={"width": 10**9}), "model.width"),
@@ -53,6 +67,44 @@ def test_a_wrong_file_is_refused_with_its_cause(path, spoil, message):
     spoil(path)
     with pytest.raises(ConfigError, match=message):
         sandwich.load_checkpoint(path)
+
+
+def test_no_changed_byte_goes_unnoticed(path):
+    whole = path.read_bytes()
+    rng = np.random.default_rng(0)
+    for place in [*rng.integers(3000, size=60), *rng.integers(len(whole), size=60)]:
+        path.write_bytes(whole)
+        overwrite(path, place, bytes([whole[place] ^ 1]))
+        with pytest.raises(ConfigError, match=r"model\.safetensors.*damaged"):
+            sandwich.load_checkpoint(path)
+
+
+@pytest.mark.parametrize("data", [b"\xff" * 8, bytes(64), np.random.default_rng(0).bytes(64)])
+def test_damage_is_told_without_a_checksum_too(tmp_path, data):
+    path = tmp_path / "old.safetensors"
+    path.write_bytes(PRETRAINED.read_bytes())
+    overwrite(path, path.stat().st_size // 2, data)
+    with pytest.raises(ConfigError, match=r"old\.safetensors is damaged.*train it again"):
+        sandwich.load_checkpoint(path)
+
+
+def test_a_damaged_training_state_is_refused(small_prior, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "SAVE_SECONDS", 0)
+    run = small_prior, sandwich.ModelConfig(), sandwich.Training(cells=5000, device="cpu"), 0
+    sandwich.train(*run, state_path=tmp_path / "state")
+    overwrite(tmp_path / "state", -5000, b"x")
+    with pytest.raises(ConfigError, match=r"state is damaged.*Delete it"):
+        sandwich.train(*run, state_path=tmp_path / "state")
+
+
+def test_a_released_training_state_carries_on_to_the_released_loss(tmp_path):
+    state = shutil.copy(RELEASED.with_name("format-1.state"), tmp_path)
+    sizes = {"task": {"train_rows": 32, "test_rows": 16}, "observation": {"features": 4}}
+    model = sandwich.ModelConfig(rounds=1, width=4, latent_width=4)
+    training, later = sandwich.Training(cells=8000, batch_tasks=4, device="cpu"), []
+    prior = Prior.model_validate(sizes)
+    sandwich.train(prior, model, training, 0, state_path=state, on_step=later.append)
+    assert [step.loss for step in later] == pytest.approx([2.1801, 2.0921, 1.7723, 0.555], abs=1e-3)
 
 
 def test_a_missing_folder_is_named(trained, tmp_path):
@@ -73,7 +125,7 @@ def test_the_default_sizes_are_part_of_the_format():
 
 def test_a_released_checkpoint_predicts_as_it_did():
     """The network's constants live in code: changing one needs a new format, and a migration."""
-    model, _ = sandwich.load_checkpoint(Path(__file__).parent / "released/format-1.safetensors")
+    model, _ = sandwich.load_checkpoint(RELEASED)
     rows = np.arange(43)
     x = np.column_stack([np.sin(rows), np.sin(rows**2) + rows % 3, rows % 5]).astype("f")
     x[::7, 0] = np.nan

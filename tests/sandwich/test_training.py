@@ -9,10 +9,13 @@ import torch
 
 import dagzoo
 import sandwich
-from sandwich import ModelConfig, Training
+from sandwich import ModelConfig, Training, devices
 from sandwich.grouping import PASS_COSTS, PassCost, group_by_shape, passes
-from sandwich.training import stream, trainer
-from sandwich.training.optimizer import Optimizer
+from sandwich.lanes import CLASSIFICATION
+from sandwich.training import stream
+from sandwich.training.gradient import backward
+from sandwich.training.muon import Muon
+from sandwich.training.ranks import Ranks
 
 SHORT = Training(cells=20_000, batch_tasks=4, device="cpu")
 OWN_MODEL = """
@@ -75,14 +78,15 @@ def test_no_task_comes_twice_and_the_curriculum_follows_the_budget():
             "curriculum": {"start_rows": 0.3, "ramp": 1},
         }
     )
-    batches = list(stream.batches(prior, SHORT, 0, stream.Position(), generators=0))
+    batches = list(stream.Stream(prior, 0, 20_000, 4).batches(stream.Position(), 0, Ranks()))
     seen = [task for batch in batches for task in batch.tasks]
     assert len({task.x_train.tobytes() for task in seen}) == len(seen)
     rows = [len(task.x_train) for task in seen]
     assert np.mean(rows[:8]) < 0.7 * np.mean(rows[-8:])
 
 
-def test_only_the_seed_decides_the_weights(small_prior):
+def test_only_the_seed_decides_the_weights(small_prior, monkeypatch):
+    monkeypatch.setattr(stream, "POOL_BATCHES", 2)
     state = torch.get_rng_state()
     first, ahead, other = (
         sandwich.train(small_prior, ModelConfig(), SHORT, seed, generators=generators).model
@@ -145,8 +149,8 @@ def test_a_step_in_parts_has_the_same_gradient(trained, tasks, monkeypatch):
     def gradient():
         model = sandwich.build_model(trained.config)
         model.load_state_dict(trained.model.state_dict())
-        optimizer = Optimizer(model)
-        trainer._backward(model, tasks[:6], torch.device("cpu"))
+        optimizer = Muon(model, 0.02, 0)
+        backward(model, CLASSIFICATION, tasks[:6], devices.CPU, Ranks())
         return optimizer.gradient
 
     whole = gradient()
@@ -157,10 +161,11 @@ def test_a_step_in_parts_has_the_same_gradient(trained, tasks, monkeypatch):
 def test_mixed_precision_follows_full_precision(small_prior, monkeypatch):
     """The autocast that a GPU uses, on the CPU."""
     full = sandwich.train(small_prior, ModelConfig(), SHORT, 0)
-    monkeypatch.setattr(trainer, "_mixed_precision", lambda device: True)
+    monkeypatch.setattr(devices, "precision", lambda device: "bfloat16")
     mixed = sandwich.train(small_prior, ModelConfig(), SHORT, 0)
     losses = [[step.loss for step in run.steps] for run in (mixed, full)]
     assert losses[0] != losses[1]
+    assert (mixed.precision, full.precision) == ("bfloat16", "float32")
     np.testing.assert_allclose(*losses, atol=0.05)
 
 
