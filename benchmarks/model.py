@@ -7,7 +7,7 @@ budgets  trains for about 10, 100 and 1,000 s, and scores both sets of tables
 shipped  scores the shipped checkpoint likewise
 priors   compares the untrained model and four priors at the budget of `standard`, over seeds
 
---peer runs the TabICLv2 instead, on the same tasks; it needs tabicl 2.2 on PYTHONPATH.
+--peer runs the TabICLv2 instead, on the same tasks; it needs the tabicl extra.
 Times are CPU seconds on one thread, and include generating the tasks.
 """
 

@@ -92,8 +92,8 @@ class ModelConfig(Block):
         """Raise ConfigError if the learner needs a package that is not installed here."""
         if (extra := self.learner.extra) and not find_spec(extra):
             raise ConfigError(
-                f"model.name = {self.name!r} needs the {extra} package: "
-                f"pip install 'prior-search[{extra}]'"
+                f"model.name = {self.name!r} needs the {extra} package. "
+                f'Install it with: pip install ".[{extra}]", in a clone of prior-search.'
             )
 
     def resolved(self) -> Self:

@@ -39,7 +39,7 @@ LEARNERS = {
     "tabicl": Learner(
         "sandwich.tabicl_network:TabICLNetwork",
         {"width": 32, "heads": 2, "layers": 2},
-        TrainingRecipe(batch_tasks=8, learning_rate=0.01),
+        TrainingRecipe(batch_tasks=4, learning_rate=0.01),
         extra="tabicl",
     ),
 }

@@ -121,7 +121,7 @@ def test_so_has_a_factory():
 
 def test_a_missing_package_is_named_with_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "tabicl", None)
-    with pytest.raises(dagzoo.ConfigError, match=r"pip install 'prior-search\[tabicl\]'"):
+    with pytest.raises(dagzoo.ConfigError, match=r"pip install .*\[tabicl\]"):
         sandwich.build_model(ModelConfig(name="tabicl"))
 
 
@@ -145,7 +145,7 @@ def test_wrong_settings_are_named(block, data, message):
 def test_unset_keys_come_from_the_learner():
     training, tabicl = Training(weight_decay=0.1), ModelConfig(name="tabicl", layers=3)
     assert training.recipe(ModelConfig()) == (24, 0.02, "muon", 0.1, 5, "trapezoid")
-    assert training.recipe(tabicl) == (8, 0.01, "muon", 0.1, 5, "trapezoid")
+    assert training.recipe(tabicl) == (4, 0.01, "muon", 0.1, 5, "trapezoid")
     assert tabicl.sizes == {"width": 32, "heads": 2, "layers": 3}
 
 
