@@ -153,7 +153,7 @@ def budgets(path: Path, priors: int) -> None:
 
 def plain(paths: list[Path]) -> None:
     """The judged models by the benchmark protocol, which has no stress and no synthetic table."""
-    episodes = objectives.benchmark_episodes("test", splits=5)
+    episodes = objectives.benchmark_episodes("test", splits=5, suite="uci34")
     for folder in map(StudyFolder, paths):
         study, losses = folder.read_study(), []
         found = folder.read_confirmation(study)

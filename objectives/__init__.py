@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from objectives.scoring.comparison import compare
     from objectives.scoring.evaluation import evaluate
     from objectives.scoring.scores import mean_log_loss, read_scores, score, write_scores
+    from objectives.suite.benchmark import benchmark_episodes
     from objectives.suite.building import Suite, build_suite
-    from objectives.suite.episodes import Episode, benchmark_episodes
+    from objectives.suite.episodes import Episode
 
 __all__ = [
     "Comparison",
@@ -51,7 +52,8 @@ __getattr__ = lazy_names(
     {
         "scoring.baselines": ["score_baselines", "score_classifier"],
         "scoring.comparison": ["compare"],
-        "suite.episodes": ["Episode", "benchmark_episodes"],
+        "suite.episodes": ["Episode"],
+        "suite.benchmark": ["benchmark_episodes"],
         "scoring.evaluation": ["evaluate"],
         "scoring.scores": ["mean_log_loss", "read_scores", "score", "write_scores"],
         "suite.building": ["Suite", "build_suite"],

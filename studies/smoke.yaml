@@ -28,7 +28,7 @@ training:
 suite:
   families: [numeric, categorical, missing, label_shift]
   cells: 10_000
-  context_rows: 48
+  context_rows: 32
   test_rows: 32
 
 confirmation:

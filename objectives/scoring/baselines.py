@@ -1,14 +1,17 @@
 """scikit-learn estimators on the same episodes; a lane's baselines are scored once and cached."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dagzoo import Task
 from dagzoo.core.settings import ConfigError
@@ -17,10 +20,12 @@ from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.lane import Lane
 from objectives.scoring.scores import FORMAT, read_scores, score, write_scores
 from objectives.suite.episodes import Episode, episodes_hash
-from objectives.tables.table import Floats
+from objectives.suite.shipped import DATA
+from objectives.tables.table import Floats, digest
 
 CLIP = 4  # standard deviations; beyond them an outlier makes logistic regression overconfident
 RECIPE = 1  # part of the cache key: raise it when a baseline, `encode` or a metric changes
+SHIPPED = DATA / "forest.parquet"  # made by scripts/predict_forest.py
 
 
 def cache_folder() -> Path:
@@ -54,34 +59,38 @@ def score_classifier(
     classifier: Any, episodes: Sequence[Episode], *, seed: int = 0
 ) -> pd.DataFrame:
     """Fit a fresh clone of a scikit-learn classifier on each episode's context, and score it."""
-    return _score_estimator(classifier, episodes, CLASSIFICATION, seed)
+    predict = partial(fit_predict, classifier, CLASSIFICATION)
+    return score(lambda tasks: [*map(predict, tasks)], episodes, seed=seed)
 
 
-def _score_estimator(
-    estimator: Any, episodes: Sequence[Episode], lane: Lane[Any], seed: int = 0
-) -> pd.DataFrame:
+def fit_predict(estimator: Any, lane: Lane[Any], task: Task) -> NDArray[Any]:
     from sklearn.base import clone
 
-    def fit_predict(task: Task) -> Any:
-        x_train, x_test = encode(task)
+    x_train, x_test = encode(task)
+    with warnings.catch_warnings():
+        # With one row to a class, scikit-learn suspects a regression target.
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         return lane.predict(clone(estimator).fit(x_train, task.y_train), x_test)
-
-    return score(lambda tasks: [*map(fit_predict, tasks)], episodes, seed=seed, lane=lane)
 
 
 def score_baselines(episodes: Sequence[Episode], lane: Lane[Any] = CLASSIFICATION) -> pd.DataFrame:
-    """The scores of the lane's baselines, named in `baseline`.
+    """The scores of the lane's baselines, named in `baseline`, with each episode's `unit`.
 
     Pass whole families, since calibration pools the episodes of a table in a family.
     """
+    scores = _cached_baselines(episodes, lane)
+    # The cache is by content, so the same tables may have been scored under other names.
+    each = list(episodes) * scores["baseline"].nunique()
+    return scores.assign(table=[e.table for e in each], unit=[e.unit for e in each])
+
+
+def _cached_baselines(episodes: Sequence[Episode], lane: Lane[Any]) -> pd.DataFrame:
     key = f"{episodes_hash(episodes)}-{FORMAT}.{RECIPE}"
     path = cache_folder() / "baselines" / f"{key}-scikit-learn-{version('scikit-learn')}.parquet"
     with suppress(ConfigError):  # absent or damaged
         cached = read_scores(path)
         if lane.metrics.keys() <= {*cached.columns}:
-            # The key is by content, so the same tables may have been scored under other names.
-            tables = [episode.table for episode in episodes]
-            return cached.assign(table=tables * cached["baseline"].nunique())
+            return cached
     scores = _fit_baselines(episodes, lane)
     with suppress(OSError):  # a cache that cannot be written costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -93,9 +102,31 @@ def _fit_baselines(episodes: Sequence[Episode], lane: Lane[Any]) -> pd.DataFrame
     from sklearn import config_context
 
     estimators = lane.baselines()  # loads the libraries whose threads are limited next
+
+    def predict(name: str, tasks: Sequence[Task]) -> list[NDArray[Any]]:
+        shipped = shipped_predictions()
+        return [
+            shipped[key].reshape(len(task.x_test), -1)
+            if (key := prediction_key(name, task)) in shipped
+            else fit_predict(estimators[name], lane, task)
+            for task in tasks
+        ]
+
     with one_thread(), config_context(skip_parameter_validation=True):
         frames = [
-            _score_estimator(estimator, episodes, lane).assign(baseline=name)
-            for name, estimator in estimators.items()
+            score(partial(predict, name), episodes, lane=lane).assign(baseline=name)
+            for name in estimators
         ]
     return pd.concat(frames, ignore_index=True)
+
+
+def prediction_key(baseline: str, task: Task) -> str:
+    shown = task.x_train, task.y_train, task.x_test
+    return digest(f"{baseline} {RECIPE}", " ".join(task.feature_types), *shown)
+
+
+@cache
+def shipped_predictions() -> dict[str, Floats]:
+    """The forest's predictions for the shipped studies' tasks, which take a minute to fit."""
+    stored = pd.read_parquet(SHIPPED)
+    return dict(zip(stored["key"], stored["prediction"], strict=True))

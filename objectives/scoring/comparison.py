@@ -18,12 +18,12 @@ from objectives.scoring.evaluation import Panel, Terms
 from objectives.scoring.lane import Lane
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import FamilyWeights
-from objectives.scoring.verdict import LEVEL, Comparison, Difference
+from objectives.scoring.verdict import LEAST_TABLES, LEVEL, Comparison, Difference
 from objectives.tables.table import Floats, Indices
 
-# Fewer real tables are no sample of tables, so the intervals are of new rows of the same ones.
-ENOUGH_TABLES = 5
+UCI34_LEAST_TABLES = 5
 FOLDS = 20
+LEAST_LOSS = 1e-12
 TAIL = (1 - LEVEL) / 2
 
 
@@ -59,9 +59,9 @@ def compare(
         raise ConfigError("Each prior needs the same number of seeds, two or more, and its own.")
     if len(episodes) < 2:
         raise ConfigError("A comparison needs at least two episodes.")
-    tables = episodes["table"].unique()
-    if many := sum(table in rows for table in tables) >= ENOUGH_TABLES:
-        unit, overlap = pd.factorize(episodes["table"])[0], 1.0
+    table, many = _tables(episodes, rows)
+    if many:
+        unit, overlap = table, 1.0
     else:
         unit, overlap = np.arange(len(episodes)) % FOLDS, _overlap(episodes, rows)
     grids = np.array([_leave_out(panel, unit, objective) for panel in panels])
@@ -72,15 +72,49 @@ def compare(
         Difference(value=value, low=low, high=high)
         for value, low, high in [ends[0], ends[1], np.expm1(ends[2].clip(max=50))]
     )
+    losses = [
+        _table_losses(one, episodes, table, objective, lane) for one in (challenger, baseline)
+    ]
+    changes = losses[0] / losses[1] - 1
     return Comparison(
         J=score,
         log_loss=log_loss,
         relative_log_loss=relative,
         seeds=seeds,
-        tables=len(tables),
+        tables=len(changes),
         unit="tables" if many else "rows",
         challengers=challengers,
+        median_relative_log_loss=np.median(changes),
+        share_won=np.mean(changes < 0),
     )
+
+
+def _tables(episodes: pd.DataFrame, rows: Mapping[str, int]) -> tuple[Indices, bool]:
+    """A code for each episode's table, which related tables share; and whether they are a sample.
+
+    A table whose other rows steered the search is no new table, and a synthetic one no real one.
+    """
+    names, real = episodes["table"], episodes["table"].isin(rows.keys())
+    if "unit" not in episodes or episodes["unit"].isna().any():
+        return pd.factorize(names)[0], names[real].nunique() >= UCI34_LEAST_TABLES
+    halved = episodes["unit"] == ""
+    new = episodes["unit"][real & ~halved].nunique()
+    codes = pd.factorize(episodes["unit"].mask(halved, "half of " + names))[0]
+    return codes, new >= LEAST_TABLES and new > names[halved].nunique()
+
+
+def _table_losses(
+    scores: pd.DataFrame,
+    episodes: pd.DataFrame,
+    table: Indices,
+    objective: Objective,
+    lane: Lane[Any],
+) -> Floats:
+    """Each table's loss over all seeds, with its episodes weighed as they are in the mean."""
+    losses = scores[scores["budget"] == 1].groupby("episode")[lane.loss].mean()
+    weights = _weights(episodes, objective)
+    summed = np.bincount(table, weights * losses[episodes["episode"]].to_numpy())
+    return np.maximum(summed / np.bincount(table, weights), LEAST_LOSS)
 
 
 def _by_episode(scores: pd.DataFrame, lane: Lane[Any]) -> pd.DataFrame:
@@ -117,15 +151,20 @@ def _leave_out(panel: Panel, unit: Indices, objective: Objective) -> Floats:
 def _statistics(terms: Terms, objective: Objective) -> tuple[float, float, float]:
     """J, the loss, and the logarithm of the loss, whose difference is the relative one."""
     totals, loss = terms.totals(objective)
-    return totals.J, loss, log(max(loss, 1e-12))
+    return totals.J, loss, log(max(loss, LEAST_LOSS))
+
+
+def _weights(episodes: pd.DataFrame, objective: Objective) -> Floats:
+    """What each episode counts for, in a mean over episodes, then tables, then families."""
+    tables = episodes.groupby("family")["table"].transform("nunique").to_numpy()
+    splits = episodes.groupby(["family", "table"])["rows"].transform("size").to_numpy()
+    weights: Floats = np.array(FamilyWeights(objective, episodes["family"]).weights)
+    return np.asarray(weights / tables / splits)
 
 
 def _freedom(episodes: pd.DataFrame, unit: Indices, objective: Objective) -> float:
     """The degrees of freedom among units: fewer than their number, where a few weigh most."""
-    tables = episodes.groupby("family")["table"].transform("nunique").to_numpy()
-    splits = episodes.groupby(["family", "table"])["rows"].transform("size").to_numpy()
-    weights = np.array(FamilyWeights(objective, episodes["family"]).weights) / tables / splits
-    squares = np.bincount(unit, weights) ** 2
+    squares = np.bincount(unit, _weights(episodes, objective)) ** 2
     return max(float(squares.sum() ** 2 / (squares**2).sum()) - 1, 1)
 
 

@@ -33,10 +33,12 @@ def score(
     lane: Lane[Any] = CLASSIFICATION,
 ) -> pd.DataFrame:
     """One row of metrics for each episode, labelled with the training seed and share of budget."""
-    predictions = predictor([_blind(episode.task) for episode in episodes])
-    if len(predictions) != len(episodes):
-        raise PredictionError(f"{len(predictions)} predictions came for {len(episodes)} tasks.")
-    checked = lane.check(predictions, episodes)
+    tasks = {id(episode.task): episode.task for episode in episodes}  # regimes share tasks
+    predictions = predictor([_blind(task) for task in tasks.values()])
+    if len(predictions) != len(tasks):
+        raise PredictionError(f"{len(predictions)} predictions came for {len(tasks)} tasks.")
+    by_task = dict(zip(tasks, predictions, strict=True))
+    checked = lane.check([by_task[id(episode.task)] for episode in episodes], episodes)
     return pd.DataFrame(
         {
             "family": [episode.family for episode in episodes],

@@ -5,6 +5,7 @@ from typing import Literal
 from dagzoo.core.settings import Block
 
 LEVEL = 0.95
+LEAST_TABLES = 3  # fewer are no sample of tables, so the intervals are of new rows of the same ones
 
 Verdict = Literal["gain", "no clear gain", "loss"]
 
@@ -27,10 +28,35 @@ class Comparison(Block):
     tables: int
     unit: Literal["tables", "rows"]  # what the intervals generalise over, besides seeds
     challengers: int  # the challenger was chosen from this many, which widens the intervals
+    # Of each table's own relative difference in log loss. Release 0.1.0 did not store them.
+    median_relative_log_loss: float | None = None
+    share_won: float | None = None  # of the tables: those on which the challenger's is lower
 
     @property
     def verdict(self) -> Verdict:
         return "gain" if self.J.low > 0 else "loss" if self.J.high < 0 else "no clear gain"
+
+    @property
+    def caveat(self) -> str | None:
+        """What the verdict on J leaves unsaid, and a reader who stops there must know."""
+        loss = self.relative_log_loss
+        if loss.low > 0 and self.verdict != "loss":
+            return f"log loss is clearly worse, by {loss.value:.1%}"
+        if loss.high < 0 and self.verdict == "loss":
+            return f"log loss is clearly better, by {-loss.value:.1%}"
+        if self.verdict == "gain" and self.share_won is not None and self.share_won <= 0.5:
+            return f"log loss is lower on only {self.share_won:.0%} of the tables"
+        return None
+
+    @property
+    def by_table(self) -> str | None:
+        """The sentence that says whether a difference is general, or carried by a few tables."""
+        if self.share_won is None or self.tables == 1:
+            return None
+        return (
+            f"Log loss is lower on {self.share_won:.0%} of the {self.tables} test tables, and "
+            f"changes by {self.median_relative_log_loss:+.1%} on the median one."
+        )
 
     @property
     def covers(self) -> str:
@@ -41,5 +67,5 @@ class Comparison(Block):
         tables = "this table" if self.tables == 1 else f"these {self.tables} tables"
         return (
             f"{start} the test rows. They hold for new rows of {tables} only: "
-            "so few tables say nothing of others."
+            "so few tables say nothing of others, for which it takes a dozen."
         )

@@ -11,7 +11,13 @@ from objectives.suite.regimes import REGIMES
 from objectives.suite.stresses import STRESSES
 from objectives.tables.source import TableSource
 
+SuiteName = Literal["wide", "uci34"]
 FAMILIES = ("own", *REGIMES, *STRESSES, "synthetic")
+UCI34_FAMILIES = (
+    *("own", "numeric", "categorical", "many_class", "wide", "imbalanced", "missing"),
+    *("label_noise", "nuisance", "small_context", "large_context", "covariate_shift"),
+    *("label_shift", "synthetic"),
+)
 if TYPE_CHECKING:
     Family = str
 else:
@@ -21,6 +27,9 @@ else:
 class SuiteConfig(Block):
     """The held-out episodes on which every trial is scored."""
 
+    name: SuiteName = Field(
+        "wide", description="`wide` has over a hundred tables; `uci34` is that of release 0.1.0."
+    )
     families: Annotated[tuple[Family, ...], Field(min_length=1)] | None = Field(
         None, description="The families to score. By default, all that the tables allow."
     )
@@ -53,15 +62,18 @@ class SuiteConfig(Block):
 
     @property
     def family_names(self) -> tuple[Family, ...]:
-        """The suite's families, in their standard order.
+        """The families that are asked for, in their standard order.
 
-        The user's tables always give `own`. Without the shipped tables it stands in for the
-        regimes, so that `--table` fits any study.
+        The user's tables always give `own`. In `uci34` it stands in for the regimes, unless the
+        shipped tables stay. In `wide` a family that no table fits is left out when the suite is
+        built. Either way `--table` fits any study.
         """
-        chosen = set(self.families or (FAMILIES if self.uses_shipped else STRESSES)) - {"own"}
+        known = FAMILIES if self.name == "wide" else UCI34_FAMILIES
+        chosen = set(self.families or known) - {"own"}
         if not self.uses_shipped:
-            chosen -= set(REGIMES)
-        return tuple(name for name in FAMILIES if name in chosen or (name == "own" and self.tables))
+            chosen -= set() if self.families else {"synthetic"}
+            chosen -= set(REGIMES) if self.name == "uci34" else set()
+        return tuple(name for name in known if name in chosen or (name == "own" and self.tables))
 
     @model_validator(mode="after")
     def _families_have_tables(self) -> Self:
@@ -69,6 +81,10 @@ class SuiteConfig(Block):
             raise ValueError("shipped is false and no tables are given")
         if not self.tables and "own" in (self.families or ()):
             raise ValueError("the family 'own' needs tables of your own")
+        if self.name == "uci34" and (later := set(self.families or ()) - set(UCI34_FAMILIES)):
+            raise ValueError(f"the suite uci34 has no family {min(later)!r}. Use `name: wide`")
+        if self.name == "uci34" and any(table.related for table in self.tables):
+            raise ValueError("the suite uci34 knows no `related` tables. Use `name: wide`")
         return self
 
     def resolved(self, base: Path) -> Self:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from objectives.tables.table import Cells, Indices, Table, ranks
+from objectives.suite.regimes import neighbour_skill
+from objectives.tables.table import Cells, Indices, Table
 
 ATTEMPTS = 24
 BANDS = (2, 2, 2, 2, 3, 3, 4, 5, 6, 8)
 MOST_CLASSES = 10
 RAREST_SHARE = 0.03
 LEAST_SKILL = 0.1
-PROBE_ROWS = 200
 
 
 def derive(table: Table, fits: Callable[[Table], bool], rng: Generator) -> Table | None:
@@ -30,10 +30,7 @@ def derive(table: Table, fits: Callable[[Table], bool], rng: Generator) -> Table
         x, types = known.x.copy(), list(table.feature_types)
         x[:, column], types[column] = known.y, "cat"
         derived = Table(table.name, x, y, tuple(types))
-        if (
-            fits(derived)
-            and _skill(derived.take(rng.permutation(len(y))[:PROBE_ROWS])) > LEAST_SKILL
-        ):
+        if fits(derived) and neighbour_skill(derived, rng) > LEAST_SKILL:
             return derived
     return None
 
@@ -46,16 +43,3 @@ def _classes(values: Cells, kind: str, rng: Generator) -> Indices:
         values = np.searchsorted(cuts, values).astype(np.float32)
     distinct, codes = np.unique(values, return_inverse=True)
     return rng.permutation(len(distinct))[codes]  # so that the codes do not give away the order
-
-
-def _skill(table: Table) -> float:
-    """Leave-one-out Brier skill of nearest neighbours.
-
-    Distances are whole numbers and ties all count, so that every machine picks the same tasks.
-    """
-    from dagzoo.targets.learnability import Vote, neighbour_skill  # numba is slow to import
-
-    vote = Vote(neighbours=8, prior_votes=2, category_gap=12, exact=True)
-    categorical = np.array(table.feature_types) == "cat"
-    x = np.where(categorical, table.x * vote.category_gap, np.floor(ranks(table.x) * 32))
-    return neighbour_skill(x.T.astype(np.float32, order="C"), categorical, table.y, vote)

@@ -1,7 +1,7 @@
 """Episodes: fixed train/test splits of held-out tables."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,10 +11,11 @@ from numpy.random import Generator
 
 from dagzoo import Task
 from objectives.scoring.metrics import mean_by
-from objectives.suite.shipped import shipped_tables
-from objectives.tables.table import Floats, Indices, Role, Table, TableError, digest
+from objectives.tables.table import Floats, Indices, Table, TableError, digest
 
 ATTEMPTS = 50
+# Once a family has predicted each row this often, more splits of a small table add only cost.
+REUSE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,9 @@ class Episode:
     table: str
     task: Task
     derived: bool = False  # the labels are another column than the table's target
+    # What an interval over tables counts it under: one name for related tables, and "" for a table
+    # whose other rows are on the other side. None in `uci34`, where each table counts.
+    unit: str | None = None
 
     @cached_property
     def hash(self) -> str:
@@ -37,9 +41,14 @@ class Rows(NamedTuple):
 
     context: int
     test: int
+    share: float = 2 / 3  # of a small table, the most that is context
+
+    @property
+    def total(self) -> int:
+        return self.context + self.test
 
     def within(self, table: Table) -> "Rows":
-        context = min(self.context, 2 * len(table.y) // 3)
+        context = min(self.context, int(self.share * len(table.y) + 1e-9))
         return Rows(context, min(self.test, len(table.y) - context))
 
 
@@ -59,6 +68,18 @@ def stream(seed: int, *keys: str | int) -> Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=spawn_key))
 
 
+def narrowed(table: Table, columns: int, rng: Generator) -> Table:
+    """The table, or so many of its columns at random."""
+    width = table.x.shape[1]
+    return table if width <= columns else table.keep(np.sort(rng.permutation(width)[:columns]))
+
+
+def cells(tasks: Iterable[Task]) -> int:
+    """A task that serves several families is predicted once, and so counts once."""
+    distinct = {id(task): task for task in tasks}
+    return sum(task.x_train.size + task.x_test.size for task in distinct.values())
+
+
 def split(table: Table, rows: Rows, rng: Generator, tilt: Floats | float = 0.0) -> Task:
     """Draw disjoint context and test rows, with every class on both sides where the table allows.
 
@@ -67,7 +88,7 @@ def split(table: Table, rows: Rows, rng: Generator, tilt: Floats | float = 0.0) 
     rows, y = rows.within(table), table.y
     for _ in range(ATTEMPTS):
         # The more of the table an episode takes, the more of the tilt must come from the pools.
-        train, test = _pools(table, rng, np.full(len(y), tilt) * sum(rows) / len(y))
+        train, test = _pools(table, rng, np.full(len(y), tilt) * rows.total / len(y))
         train = draw(train, y, rows.context, (rng.gumbel(size=len(y)) - tilt)[train])
         # No predictor can name a class that its context never showed.
         test = test[~np.isin(test, train) & np.isin(y[test], y[train])]
@@ -110,13 +131,3 @@ def draw(pool: Indices, y: Indices, count: int, keys: Floats) -> Indices:
     first = np.unique(y[ranked], return_index=True)[1]
     rest = np.delete(np.arange(len(ranked)), first)[: max(count - len(first), 0)]
     return ranked[np.sort(np.concatenate([first, rest]))]
-
-
-def benchmark_episodes(role: Role, context_rows: int = 128, splits: int = 3) -> tuple[Episode, ...]:
-    """The benchmark protocol: seeded splits of each shipped table, with up to 256 test rows."""
-    rows = Rows(context_rows, 256)
-    return tuple(
-        Episode("benchmark", table.name, split(table, rows, stream(index, "benchmark", table.name)))
-        for table in shipped_tables(role)
-        for index in range(splits)
-    )

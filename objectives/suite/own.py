@@ -1,30 +1,37 @@
 """The user's own tables, divided between validation and test."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from objectives.scoring.verdict import LEAST_TABLES
+from objectives.suite import uci34
 from objectives.suite.config import SuiteConfig
 from objectives.suite.episodes import stream
-from objectives.suite.shipped import shipped_tables
-from objectives.tables.entries import read_entries
+from objectives.suite.shipped import index
+from objectives.tables.entries import Entry, read_entries, share_rows
 from objectives.tables.table import ROLES, Indices, Role, Table, TableError
 
-ENOUGH_TABLES = 6  # with fewer, the test would rest on a single table
+DOZEN = 12  # fewer tables are halved, since a deal would too often leave one side nearly empty
 
 
-def own_tables(
-    config: SuiteConfig, frames: Mapping[str, Any]
-) -> tuple[dict[Role, list[Table]], dict[str, str], list[str]]:
-    """The tables of each role, each table's hash by name, and the account of what was read."""
-    shipped = (t.name for role in ROLES if config.uses_shipped for t in shipped_tables(role))
-    entries = read_entries(config, frames, reserved=shipped)
+class OwnTables(NamedTuple):
+    tables: dict[Role, list[Table]]
+    units: dict[str, str]  # `Episode.unit`, by name
+    hashes: dict[str, str]  # by name
+    notes: list[str]  # the account of what was read
+
+
+def own_tables(config: SuiteConfig, frames: Mapping[str, Any]) -> OwnTables:
+    shipped = [row["name"] for row in index() if config.name in row["suites"].split()]
+    entries = read_entries(config, frames, reserved=shipped if config.uses_shipped else ())
     by_content = sorted(entries, key=lambda entry: entry.table.hash)
-    free = [entry for entry in by_content if entry.role is None]
-    if len(free) >= ENOUGH_TABLES:
-        for turn, at in enumerate(stream(config.seed, "roles").permutation(len(free))):
-            free[at].role = "test" if turn % 3 == 2 else "validation"
+    units = _units(by_content)
+    if config.name == "uci34":
+        uci34.deal([entry for entry in by_content if entry.role is None], config.seed)
+    else:
+        _deal(by_content, units, config.seed)
     tables: dict[Role, list[Table]] = {role: [] for role in ROLES}
     for entry in by_content:
         if (columns := entry.table.x.shape[1]) > config.max_columns:
@@ -36,6 +43,7 @@ def own_tables(
         validation, test, how = _halves(entry.table, config.seed)
         tables["validation"].append(entry.table.take(validation))
         tables["test"].append(entry.table.take(test))
+        units[entry.table.name] = ""
         entry.notes.append(
             f"{len(validation):,} rows for validation and {len(test):,} {how} for test"
         )
@@ -43,7 +51,40 @@ def own_tables(
         if not tables[role]:
             raise TableError(f"None of your tables is left for {role}. Remove a table's `role`.")
     notes = ["\n  ".join([entry.place, *entry.notes]) for entry in entries]
-    return tables, {entry.table.name: entry.table.hash for entry in entries}, notes
+    hashes = {entry.table.name: entry.table.hash for entry in entries}
+    return OwnTables(tables, units, hashes, notes)
+
+
+def _units(entries: Sequence[Entry]) -> dict[str, str]:
+    """By name, a key that a table shares with those that are `related` or hold the same rows."""
+    units = {e.table.name: f"related {e.related}" if e.related else e.table.hash for e in entries}
+    for at, entry in enumerate(entries):
+        for other in entries[:at]:  # only tables with one `role` may share rows
+            if entry.role and entry.role == other.role and share_rows(entry, other):
+                old, new = units[entry.table.name], units[other.table.name]
+                units = {name: new if unit == old else unit for name, unit in units.items()}
+    return units
+
+
+def _deal(entries: Sequence[Entry], units: Mapping[str, str], seed: int) -> None:
+    """Give the tables their roles, if they are enough.
+
+    Each unit tosses its own coin, so adding a table moves no other. Only where that would leave a
+    side too few for an interval do the nearest tosses change sides.
+    """
+    roles: dict[str, Role] = {}
+    for entry in entries:
+        if entry.role and roles.setdefault(units[entry.table.name], entry.role) != entry.role:
+            raise TableError(f"{entry.place} has another `role` than a table that is `related`.")
+    tosses = {unit: stream(seed, "role", unit).random() for unit in units.values()}
+    if len(tosses) >= DOZEN:
+        free = sorted(tosses.keys() - roles.keys(), key=tosses.__getitem__)
+        lacking = {role: LEAST_TABLES - list(roles.values()).count(role) for role in ROLES}
+        tests = sum(tosses[unit] < 0.5 for unit in free)
+        tests = max(min(tests, len(free) - lacking["validation"]), lacking["test"])
+        roles |= {unit: "test" if at < tests else "validation" for at, unit in enumerate(free)}
+    for entry in entries:
+        entry.role = roles.get(units[entry.table.name])
 
 
 def _halves(table: Table, seed: int) -> tuple[Indices, Indices, str]:

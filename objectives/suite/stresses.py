@@ -7,13 +7,19 @@ import numpy as np
 from numpy.random import Generator
 
 from dagzoo import Task
-from objectives.suite.episodes import Rows, split
-from objectives.tables.table import Table, ranks
+from objectives.suite.episodes import Rows, narrowed, split
+from objectives.tables.table import Indices, Table, ranks
 
 MISSING_SHARE = 0.25
 NOISY_SHARE = 0.2
 NUISANCE_COLUMNS = 16
 CONTEXT_FACTOR = 4
+LONG_CONTEXT = 1024
+LONG_COLUMNS = 16  # so that one long episode does not cost as much as a whole family
+FEW_COLUMNS = (2, 3, 4, 6)
+SHOTS = (1, 1, 2, 4)
+VISITS = 4
+LEVELS = 128
 
 Stress = Callable[[Table, Rows, Generator], Task]
 STRESSES: dict[str, Stress] = {}
@@ -77,3 +83,70 @@ def label_shift(table: Table, rows: Rows, rng: Generator) -> Task:
     """Rows are drawn by their label alone, so p(y) moves and p(x | y) stays."""
     tilts = rng.permutation(np.linspace(-0.5, 0.5, table.y.max() + 1))
     return split(table, rows, rng, tilt=tilts[table.y])
+
+
+@stress
+def few_columns(table: Table, rows: Rows, rng: Generator) -> Task:
+    """Only a few random columns are seen: the others become noise, as unmeasured causes do."""
+    seen = min(rng.choice(FEW_COLUMNS), (table.x.shape[1] + 1) // 2)
+    return split(narrowed(table, seen, rng), rows, rng)
+
+
+@stress
+def few_shot(table: Table, rows: Rows, rng: Generator) -> Task:
+    """One, two or four context rows of each class."""
+    task, shots = split(table, rows, rng), rng.choice(SHOTS)
+    of_class = [np.flatnonzero(task.y_train == label)[:shots] for label in np.unique(task.y_train)]
+    kept = np.sort(np.concatenate(of_class))
+    return replace(task, x_train=task.x_train[kept], y_train=task.y_train[kept])
+
+
+@stress
+def long_context(table: Table, rows: Rows, rng: Generator) -> Task:
+    """1,024 context rows, whatever the suite's own number."""
+    return split(narrowed(table, LONG_COLUMNS, rng), Rows(LONG_CONTEXT, rows.test, 0.9), rng)
+
+
+@stress
+def repeated_measures(table: Table, rows: Rows, rng: Generator) -> Task:
+    """The context holds several visits of each of a few subjects, and the test rows new subjects.
+
+    A subject is a real row. Its label and half of its columns stay the same at every visit; the
+    others move by up to a tenth of their ranks. So the context's nearest rows agree far better
+    than they will for a new subject.
+    """
+    context = rows.within(table).context
+    task = split(table, rows._replace(context=context // VISITS), rng)
+    subject = _uneven(len(task.y_train), context, rng)
+    x = task.x_train[subject]
+    for column in rng.permutation(x.shape[1])[: x.shape[1] // 2]:
+        values, reach = np.sort(table.x[:, column]), len(table.y) // 10
+        first, last = (values.searchsorted(x[:, column], side) for side in ("left", "right"))
+        moved = rng.integers(first, last) + rng.integers(-reach, reach + 1, len(x))
+        x[:, column] = values[moved.clip(0, len(values) - 1)]
+    order = rng.permutation(len(x))
+    return replace(task, x_train=x[order], y_train=task.y_train[subject[order]])
+
+
+@stress
+def high_cardinality(table: Table, rows: Rows, rng: Generator) -> Task:
+    """Up to three columns become categories of 128 values, as a region becomes its postcodes.
+
+    Each value stands for a run of rows that are neighbours in the old column. The runs differ in
+    length and their codes are shuffled.
+    """
+    task = split(table, rows, rng)
+    x, types = np.concatenate([task.x_train, task.x_test]), list(task.feature_types)
+    levels = min(LEVELS, 3 * len(x) // 4)
+    for column in rng.permutation(len(types))[: np.clip(len(types) // 4, 1, 3)]:
+        order = np.lexsort((rng.random(len(x)), x[:, column]))
+        x[order, column] = rng.permutation(levels)[_uneven(levels, len(x), rng)]
+        types[column] = "cat"
+    x_train, x_test = np.split(x, [len(task.x_train)])
+    return replace(task, x_train=x_train, x_test=x_test, feature_types=tuple(types))
+
+
+def _uneven(codes: int, length: int, rng: Generator) -> Indices:
+    """Sorted codes in runs of random length, each code at least once."""
+    starts = rng.permutation(np.arange(1, max(length, codes)))[: codes - 1]
+    return np.sort(starts).searchsorted(np.arange(max(length, codes)), "right")

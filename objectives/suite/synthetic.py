@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from objectives.tables.table import Floats, Indices, Table
+from objectives.tables.table import Floats, Indices, Role, Table
 
 Problem = Callable[[int, Generator], tuple[Floats, Indices]]
 
@@ -56,9 +56,10 @@ def friedman(rows: int, rng: Generator) -> tuple[Floats, Indices]:
 PROBLEMS: tuple[Problem, ...] = (linear, clusters, xor, shells, rules, friedman)
 
 
-def synthetic_table(problem: Problem, name: str, rows: int, rng: Generator) -> Table:
+def synthetic_table(problem: Problem, role: Role, rows: int, rng: Generator) -> Table:
     """A fresh instance of the problem, with up to four columns of noise."""
     x, y = problem(rows, rng)
     x = rng.permutation(np.hstack([x, rng.normal(size=(rows, rng.integers(5)))]), axis=1)
     # Rounded, so that another machine's last bits do not change the suite's hash.
+    name = f"{problem.__name__} ({role})"
     return Table(name, x.round(3).astype(np.float32), y, ("num",) * x.shape[1])

@@ -23,6 +23,7 @@ class Entry:
     role: Role | None  # None: its rows are divided
     notes: list[str]
     signature: Keys
+    related: str | None
 
 
 def read_entries(
@@ -43,9 +44,8 @@ def read_entries(
             while name in taken:
                 name = f"{table.name} ({(copy := copy + 1)})"
             taken.add(name)
-            entry = Entry(
-                sheet.place, replace(table, name=name), source.role, notes, signature(table)
-            )
+            table = replace(table, name=name)
+            entry = Entry(sheet.place, table, source.role, notes, signature(table), source.related)
             _refuse_repeats(entry, entries)
             entries.append(entry)
         for name in source.types:  # in a folder, it is enough that one table has the column
@@ -57,13 +57,14 @@ def read_entries(
     return entries
 
 
+def share_rows(one: Entry, other: Entry) -> bool:
+    same = one.place == other.place or one.table.hash == other.table.hash
+    return same or overlap(one.signature, other.signature)
+
+
 def _refuse_repeats(entry: Entry, earlier: list[Entry]) -> None:
     for other in earlier:
-        if (entry.role is None or entry.role != other.role) and (
-            other.place == entry.place
-            or other.table.hash == entry.table.hash
-            or overlap(entry.signature, other.signature)
-        ):
+        if (entry.role is None or entry.role != other.role) and share_rows(entry, other):
             raise TableError(
                 f"{entry.place} holds some of the same rows as {other.place}, which could then be "
                 "in both validation and test. Remove one, or give both the same `role`."

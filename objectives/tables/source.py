@@ -33,6 +33,9 @@ class TableSource(Block):
     role: Role | None = Field(
         None, description="Use the whole table for validation or for test, instead of dealing it."
     )
+    related: str | None = Field(
+        None, description="Tables with the same name here stay on one side, and count as one."
+    )
     types: dict[str, Literal["num", "cat", "date", "drop"]] = Field(
         default_factory=dict, description="Column types that override what is detected."
     )

@@ -121,3 +121,68 @@ def test_the_luckiest_of_many_equal_challengers_is_no_more_often_a_gain():
         chosen = max(challengers, key=np.mean)  # its luck on validation is all there on test
         gains += compare(*contest(chosen, baseline), PLAIN, ROWS, 20).verdict == "gain"
     assert gains <= stats.binom.ppf(0.99, 80, 0.025)
+
+
+def with_units(units, *skills):
+    one, other, baselines = contest(*skills)
+    return one, other, baselines.assign(unit=units)
+
+
+def test_related_tables_count_as_one():
+    ours, theirs = np.random.default_rng(0).uniform(0, 0.5, (2, 3, 6))
+    once = compare(*with_units(list("abcdef"), ours, theirs), PLAIN, ROWS)
+    copies = np.tile(ours, 3), np.tile(theirs, 3)
+    related = compare(*with_units(list("abcdef") * 3, *copies), PLAIN, ROWS)
+    assert dict(related.J) == approx(dict(once.J)) and related.tables == 6
+    assert compare(*contest(*copies), PLAIN, ROWS).J.high < once.J.high
+
+
+@pytest.mark.parametrize(
+    ("units", "unit"),
+    [("abc", "tables"), ("aabb", "rows"), ([""] * 11, "rows"), ([*"abc", ""], "tables")],
+)
+def test_only_three_tables_that_the_search_never_saw_speak_for_new_tables(units, unit):
+    skills = np.random.default_rng(0).uniform(0, 0.5, (2, 2, len(units)))
+    assert compare(*with_units(list(units), *skills), PLAIN, ROWS).unit == unit
+
+
+def test_uci34_still_needs_five_tables():
+    skills = np.random.default_rng(0).uniform(0, 0.5, (2, 2, 4))
+    assert compare(*with_units(None, *skills), PLAIN, ROWS).unit == "rows"
+
+
+@pytest.mark.parametrize("tables", [3, 6])
+def test_intervals_cover_on_the_test_tables_of_a_dozen(tables):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(100):
+        by_table = rng.standard_t(4, (2, 1, tables)) / 50
+        skills = rng.uniform(0, 0.6, tables) + by_table + rng.normal(0, 0.005, (2, 3, tables))
+        found.append(compare(*with_units(list(ROWS)[:tables], *skills), Objective(), ROWS))
+    assert {comparison.unit for comparison in found} == {"tables"}
+    misses = sum(comparison.verdict != "no clear gain" for comparison in found)
+    assert misses <= stats.binom.ppf(0.99, 100, 0.05)
+
+
+def test_the_median_and_the_share_won_show_a_gain_that_a_few_tables_carry():
+    theirs = np.full((2, 20), 0.5)
+    found = compare(*contest(theirs + np.repeat([0.2, -0.01], [8, 12]), theirs), PLAIN, ROWS)
+    assert (found.verdict, found.share_won) == ("gain", 0.4)
+    assert found.median_relative_log_loss == approx(0.02)
+    assert found.caveat == "log loss is lower on only 40% of the tables"
+    assert "40% of the 20 test tables, and changes by +2.0% on the median" in found.by_table
+
+
+@pytest.mark.parametrize(
+    ("gain", "factor", "verdict", "caveat"),
+    [
+        (0, 1.11, "no clear gain", "log loss is clearly worse, by 11.0%"),
+        (0.1, 1.11, "gain", "log loss is clearly worse, by 11.0%"),
+        (-0.1, 0.9, "loss", "log loss is clearly better, by 10.0%"),
+        (-0.1, 1.11, "loss", None),
+        (0.1, 0.9, "gain", None),
+    ],
+)
+def test_a_log_loss_that_clearly_disagrees_with_the_verdict_is_named(gain, factor, verdict, caveat):
+    one, other, baselines = contest(np.full((2, 6), gain), np.zeros((2, 6)))
+    found = compare(one.assign(log_loss=factor), other, baselines, PLAIN, ROWS)
+    assert (found.verdict, found.caveat) == (verdict, caveat)

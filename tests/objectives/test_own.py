@@ -283,7 +283,7 @@ def test_a_folder_of_many_tables_is_divided_by_table(build, tmp_path):
         marked(80, seed).to_csv(tmp_path / f"site{seed}.csv", index=False)
     for litter in ["~$site0.xlsx", "._site0.csv", "README.md"]:
         (tmp_path / litter).write_bytes(b"\xff")
-    suite = build(tmp_path)
+    suite = build(tmp_path, suite={"name": "uci34"})
     validation, test = ({e.table for e in side} for side in (suite.validation, suite.test))
     assert (len(validation), len(test)) == (5, 2)
     assert validation | test == set(suite.table_hashes)
@@ -316,9 +316,10 @@ def test_a_long_and_wide_table_is_sampled_and_says_so(build, patients, monkeypat
 def test_the_smallest_table_gives_every_family(build):
     frame = marked(60).assign(outcome=["a"] * 55 + ["b"] * 4 + ["c"])
     suite = build(frame, suite={"families": None, "cells": 1_500_000, "derived": 1})
-    assert [len(piece) for piece in suite.pieces("validation")] == [15] * 8  # not the 41 that fit
+    assert {"own", "numeric", "imbalanced", "few_shot", "repeated_measures"} < {*suite.families}
+    assert max(map(len, suite.pieces("validation"))) == 15  # though hundreds would fit
     assert not any(episode.derived for episode in suite.validation)
-    assert score_baselines(suite.pieces("test")[4][:2])[["skill", "roc_auc"]].notna().all(axis=None)
+    assert all(score_baselines(piece[:1])["skill"].notna().all() for piece in suite.pieces("test"))
 
 
 def test_own_tables_can_join_the_shipped_ones():

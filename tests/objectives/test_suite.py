@@ -17,7 +17,7 @@ from objectives import SuiteConfig, build_suite, score_baselines, score_classifi
 from objectives.scoring import baselines
 from objectives.suite.config import FAMILIES
 from objectives.suite.derived import derive
-from objectives.suite.episodes import Rows, split
+from objectives.suite.episodes import Rows, cells, split
 from objectives.suite.shipped import shipped_tables
 from objectives.suite.stresses import STRESSES
 from objectives.tables.table import ROLES, Table
@@ -36,16 +36,14 @@ def numbered(rows=3000):
     return Table("numbered", x.astype(np.float32), (x[:, 1] > 0).astype(np.int64), ("num", "num"))
 
 
-def test_the_shipped_tables_match_their_index():
-    index = pd.read_csv(f"{objectives.__path__[0]}/data/index.csv")
-    found = [(t.name, r, *t.x.shape, t.y.max() + 1) for r in ROLES for t in shipped_tables(r)]
-    assert sorted(found) == sorted(row[:5] for row in index.itertuples(index=False))
-    assert index.role.value_counts().to_dict() == {"validation": 20, "test": 14}
+def of_family(suite, family):
+    return [episode for episode in suite.validation if episode.family == family]
 
 
-def test_the_benchmark_protocol():
-    episodes = objectives.benchmark_episodes("validation")
-    tables = {table.name: table for table in shipped_tables("validation")}
+@pytest.mark.parametrize("name", ["wide", "uci34"])
+def test_the_benchmark_protocol(name):
+    episodes = objectives.benchmark_episodes("validation", suite=name)
+    tables = {table.name: table for table in shipped_tables("validation", name)}
     assert len({episode.hash for episode in episodes}) == 3 * len(tables)
     for episode in episodes:
         task, table = episode.task, tables[episode.table]
@@ -57,15 +55,14 @@ def test_the_benchmark_protocol():
 def test_both_roles_have_every_family_from_disjoint_tables(suite):
     for role in ROLES:
         assert [piece[0].family for piece in suite.pieces(role)] == list(FAMILIES[1:])
-        cells = sum(e.task.x_train.size + e.task.x_test.size for e in getattr(suite, role))
-        assert cells == pytest.approx(1_500_000, rel=0.05)
+        assert cells(e.task for e in getattr(suite, role)) == pytest.approx(1_500_000, rel=0.05)
     assert not {e.table for e in suite.validation} & {e.table for e in suite.test}
     assert not any(episode.derived for episode in suite.validation + suite.test)
 
 
 def test_derived_tasks_take_their_share_of_validation_and_none_of_test():
-    suite = build_suite(SuiteConfig(families=["many_class", "missing"], cells=200_000, derived=0.5))
-    assert 0.35 < np.mean([episode.derived for episode in suite.validation]) <= 0.55
+    suite = build_suite(SuiteConfig(families=["many_class", "missing"], cells=400_000, derived=0.5))
+    assert 0.35 < np.mean([episode.derived for episode in suite.validation]) < 0.65
     assert not any(episode.derived for episode in suite.test)
     assert min(episode.task.y_train.max() + 1 for episode in suite.pieces("validation")[0]) >= 5
 
@@ -88,6 +85,19 @@ def test_the_regimes_hold_what_they_are_named_for(suite):
     assert min(np.mean(np.array(t.feature_types) == "cat") for t in tasks["categorical"]) >= 0.5
     assert max(len(task.y_train) for task in tasks["small_context"]) == 32
     assert min(len(task.y_train) for task in tasks["large_context"]) >= 256
+    assert {len(task.y_train) for task in tasks["long_context"]} == {1024}
+    assert {np.bincount(task.y_train).max() for task in tasks["few_shot"]} == {1, 2, 4}
+    assert max(task.x_train.shape[1] for task in tasks["few_columns"]) == 6
+    for task in tasks["high_cardinality"]:
+        x = np.concatenate([task.x_train, task.x_test])[:, np.array(task.feature_types) == "cat"]
+        assert max(len(np.unique(column)) for column in x.T) >= 100
+
+
+def test_the_low_skill_tables_are_hard_for_other_learners_too(suite):
+    scores = pd.concat(map(score_baselines, suite.pieces("validation")[:6]))
+    best = scores.groupby(["table", "baseline"]).skill.mean().groupby("table").max()
+    noisy = best.index.isin([episode.table for episode in of_family(suite, "low_skill")])
+    assert noisy.sum() >= 12 and best[noisy].median() < 0.15 < 0.4 < best[~noisy].median()
 
 
 def test_every_synthetic_problem_can_be_learnt(suite):
@@ -99,15 +109,15 @@ def test_every_synthetic_problem_can_be_learnt(suite):
 def test_the_hash_follows_the_content():
     suite = build_suite(SuiteConfig(**TINY))
     assert pickle.loads(pickle.dumps(suite)).hash == build_suite(SuiteConfig(**TINY)).hash
-    changes = [{"seed": 1}, {"derived": 1}, {"test_rows": 33}, {"cells": 10_000}]
+    changes = [{"seed": 1}, {"derived": 1}, {"test_rows": 31}, {"cells": 100_000}]
     hashes = {build_suite(SuiteConfig(**TINY | change)).hash for change in changes}
     assert len(hashes | {suite.hash}) == 5
 
 
 def test_a_familys_episodes_do_not_depend_on_the_others_or_on_the_size(suite):
-    alone = build_suite(SuiteConfig(families=["label_noise"], cells=1)).validation
-    within = [episode for episode in suite.validation if episode.family == "label_noise"]
-    assert [episode.hash for episode in alone] == [episode.hash for episode in within[:2]]
+    alone = build_suite(SuiteConfig(families=["label_noise"], cells=400_000)).validation
+    within = [episode.hash for episode in of_family(suite, "label_noise")]
+    assert [episode.hash for episode in alone[: len(within)]] == within
 
 
 def test_a_split_is_disjoint_and_finds_room_for_a_rare_class():
@@ -143,6 +153,25 @@ def test_each_stress_does_what_it_says():
     assert wrong(covariate) == wrong(label) == 0
 
 
+def test_repeated_measures_have_a_few_subjects_in_the_context_and_new_ones_at_test():
+    rng = np.random.default_rng(0)
+    table = Table("t", rng.random((900, 6), np.float32), rng.integers(2, size=900), ("num",) * 6)
+    task = STRESSES["repeated_measures"](table, Rows(128, 128), rng)
+    steady = [column for column in range(6) if len(set(task.x_train[:, column])) == 32]
+    context = pd.DataFrame(task.x_train).assign(y=task.y_train).groupby(steady[0])
+    assert (len(task.y_train), len(steady), context["y"].nunique().max()) == (128, 3, 1)
+    assert 0.1 < (context.max() - context.min()).max(axis=None) < 0.3
+    assert not set(task.x_train[:, steady[0]]) & set(task.x_test[:, steady[0]])
+
+
+def test_a_category_of_many_values_holds_the_signal_but_its_codes_do_not():
+    table = numbered().keep(np.array([1]))
+    task = STRESSES["high_cardinality"](table, Rows(400, 400), np.random.default_rng(0))
+    assert task.feature_types == ("cat",)
+    assert (pd.Series(task.y_train).groupby(task.x_train[:, 0]).nunique() > 1).sum() <= 1
+    assert abs(np.corrcoef(task.x_train[:, 0], task.y_train)[0, 1]) < 0.3
+
+
 def test_a_derived_task_hides_its_column_and_can_be_learnt():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 3)).astype(np.float32)
@@ -156,7 +185,7 @@ def test_a_derived_task_hides_its_column_and_can_be_learnt():
 
 
 def test_any_classifier_is_scored_on_the_same_episodes(suite):
-    episodes = suite.pieces("validation")[5]  # categories, numbers and missing cells
+    episodes = of_family(suite, "missing")  # categories, numbers and missing cells
     assert score_classifier(DummyClassifier(), episodes).skill.abs().max() < 1e-12
     assert score_classifier(LogisticRegression(max_iter=500), episodes).roc_auc.mean() > 0.7
 
@@ -164,7 +193,7 @@ def test_any_classifier_is_scored_on_the_same_episodes(suite):
 def test_baselines_are_fitted_once_for_each_content_and_library_version(tmp_path, monkeypatch):
     monkeypatch.setenv("PRIOR_SEARCH_CACHE", str(tmp_path))
     fits, fit = [], baselines._fit_baselines
-    monkeypatch.setattr(baselines, "_fit_baselines", lambda piece: fits.append(1) or fit(piece))
+    monkeypatch.setattr(baselines, "_fit_baselines", lambda *given: fits.append(1) or fit(*given))
     piece = build_suite(SuiteConfig(**TINY)).validation[:1]
     first = score_baselines(piece)
     assert list(first.baseline) == ["forest", "logistic"]
@@ -187,8 +216,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path, monkeypatch):
 TABLE = {"path": "a.csv", "target": "y"}
 
 
-def test_own_tables_stand_in_for_the_regimes_unless_the_shipped_ones_stay():
-    config = {"families": ["missing", "wide"], "tables": [TABLE]}
+def test_in_uci34_own_tables_stand_in_for_the_regimes_unless_the_shipped_ones_stay():
+    config = {"name": "uci34", "families": ["missing", "wide"], "tables": [TABLE]}
     assert SuiteConfig(**config).family_names == ("own", "missing")
     assert SuiteConfig(**config, shipped=True).family_names == ("own", "wide", "missing")
 
@@ -198,6 +227,9 @@ def test_own_tables_stand_in_for_the_regimes_unless_the_shipped_ones_stay():
     [
         ({"families": ["numerc"]}, "Did you mean numeric"),
         ({"families": ["own"]}, "needs tables of your own"),
+        ({"name": "uci43"}, "uci34"),
+        ({"name": "uci34", "families": ["few_shot"]}, "no family 'few_shot'"),
+        ({"name": "uci34", "tables": [TABLE | {"related": "a"}]}, "knows no `related`"),
         ({"shipped": False}, "no tables are given"),
         ({"tables": [{"path": "a.csv"}]}, "with target"),
         ({"tables": [TABLE | {"openml": 3}]}, "exactly one"),

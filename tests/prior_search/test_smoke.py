@@ -52,7 +52,7 @@ def copy(folder, tmp_path):
 def test_the_run_shows_progress_then_the_ranking_and_last_the_verdict(run, shown):
     home, done = run
     assert re.search(r"2/3 trials, best J \S+ \(trial \d\), \d+ s left", done.stderr)
-    assert "Validation: 8 episodes" in done.stderr
+    assert "Validation: 58 episodes of 54 tables" in done.stderr
     assert "Warning" not in done.stderr
     assert f"{shown['trials'][shown['leader']]['J']:.4f}" in done.stdout
     assert shown["confirmed"]
@@ -94,7 +94,7 @@ def test_each_trial_keeps_every_episodes_scores(folder, shown):
     for trial in shown["trials"]:
         scores = objectives.read_scores(folder / f"trials/000{trial['number']}/scores.parquet")
         sizes = scores.groupby(["seed", "budget"]).size().to_dict()
-        assert sizes == {(0, 0.5): 8, (0, 1): 8, (1, 0.5): 8, (1, 1): 8}
+        assert sizes == {(0, 0.5): 58, (0, 1): 58, (1, 0.5): 58, (1, 1): 58}
         assert trial["J"] == objectives.evaluate(scores, baselines, STUDY.objective).J
 
 
