@@ -60,7 +60,7 @@ def score_classifier(
 ) -> pd.DataFrame:
     """Fit a fresh clone of a scikit-learn classifier on each episode's context, and score it."""
     predict = partial(fit_predict, classifier, CLASSIFICATION)
-    return score(lambda tasks: [*map(predict, tasks)], episodes, seed=seed)
+    return score(lambda tasks: [*map(predict, tasks)], episodes, seed=seed, once=True)
 
 
 def fit_predict(estimator: Any, lane: Lane[Any], task: Task) -> NDArray[Any]:
@@ -114,7 +114,7 @@ def _fit_baselines(episodes: Sequence[Episode], lane: Lane[Any]) -> pd.DataFrame
 
     with one_thread(), config_context(skip_parameter_validation=True):
         frames = [
-            score(partial(predict, name), episodes, lane=lane).assign(baseline=name)
+            score(partial(predict, name), episodes, lane=lane, once=True).assign(baseline=name)
             for name in estimators
         ]
     return pd.concat(frames, ignore_index=True)

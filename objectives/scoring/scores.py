@@ -31,14 +31,20 @@ def score(
     seed: int = 0,
     budget: float = 1.0,
     lane: Lane[Any] = CLASSIFICATION,
+    once: bool = False,
 ) -> pd.DataFrame:
-    """One row of metrics for each episode, labelled with the training seed and share of budget."""
-    tasks = {id(episode.task): episode.task for episode in episodes}  # regimes share tasks
+    """One row of metrics for each episode, labelled with the training seed and share of budget.
+
+    The predictor gets a task for each episode or, with `once`, a task that serves in several
+    families only once.
+    """
+    keys = [id(episode.task) if once else at for at, episode in enumerate(episodes)]
+    tasks = {key: episode.task for key, episode in zip(keys, episodes, strict=True)}
     predictions = predictor([_blind(task) for task in tasks.values()])
     if len(predictions) != len(tasks):
         raise PredictionError(f"{len(predictions)} predictions came for {len(tasks)} tasks.")
     by_task = dict(zip(tasks, predictions, strict=True))
-    checked = lane.check([by_task[id(episode.task)] for episode in episodes], episodes)
+    checked = lane.check([by_task[key] for key in keys], episodes)
     return pd.DataFrame(
         {
             "family": [episode.family for episode in episodes],

@@ -152,7 +152,9 @@ def _score(
         watched = nn.Sequential(model)  # a scripted model takes no hook of its own
         watched.register_forward_hook(lambda *_: heartbeat())
         predictor = partial(sandwich.predict, watched, lane=LANES[job.prior.task_kind])
-        scores.append(objectives.score(predictor, episodes, seed=job.seed, budget=budget))
+        scores.append(
+            objectives.score(predictor, episodes, seed=job.seed, budget=budget, once=True)
+        )
     frame = pd.concat(scores, ignore_index=True).assign(learner=job.model.label)
     return frame, time.perf_counter() - started
 

@@ -65,7 +65,7 @@ def test_a_task_that_serves_several_regimes_is_predicted_once():
         seen.extend(tasks)
         return [np.tile(np.bincount(t.y_train) / len(t.y_train), (len(t.x_test), 1)) for t in tasks]
 
-    assert score(frequencies, episodes).skill.abs().max() < 1e-12
+    assert score(frequencies, episodes, once=True).skill.abs().max() < 1e-12
     assert len(seen) == len(names(episodes)) < len(episodes)
     assert cells(seen) == cells(episode.task for episode in episodes)
 

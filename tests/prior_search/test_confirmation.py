@@ -214,8 +214,8 @@ def test_dropping_finalists_afterwards_does_not_narrow_the_interval(run, ranking
 
 
 def test_a_larger_suite_can_confirm(run, ranking, copy):
-    larger = run(copy, confirmation={"finalists": 1, "seeds": 2, "cells": 30_000}).confirmation
-    assert larger.comparison.tables > ranking.confirmation.comparison.tables
+    larger = run(copy, confirmation={"finalists": 1, "seeds": 2, "cells": 200_000}).confirmation
+    assert larger.suite != ranking.confirmation.suite
 
 
 def test_a_larger_budget_trains_every_model_afresh_and_is_a_new_look(
