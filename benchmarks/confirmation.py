@@ -24,7 +24,7 @@ CASES = [(6, 1), (6, 3), (2, 1)]  # seeds for each prior, challengers
 def train_pool(suite: objectives.Suite, size: int) -> pd.DataFrame:
     scores = []
     for seed in range(size):
-        job = Job(STUDY.reference, STUDY.model, STUDY.training, seed)
+        job = Job(STUDY.base_prior, STUDY.model, STUDY.training, seed)
         outcome = run_job(suite.validation + suite.test, job)
         assert isinstance(outcome, Outcome), outcome
         scores.append(outcome.scores)

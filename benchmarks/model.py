@@ -23,7 +23,8 @@ from torch import nn
 import objectives
 import sandwich
 from dagzoo import Prior
-from prior_search.settings.loading import load_prior, load_study
+from prior_search import load_prior
+from prior_search.settings.loading import load_study
 from sandwich.estimators.classifier import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}

@@ -96,7 +96,7 @@ def waiting(study, seconds=10):
     """The share of a core that the driver and its scheduler take while a job runs."""
     endless = study.training.model_copy(update={"cells": 10**12})
     with start_workers((), 1, 1, 1, None) as pool:
-        ticket = pool.submit(Job(study.reference, study.model, endless, 0))
+        ticket = pool.submit(Job(study.base_prior, study.model, endless, 0))
         watch = Stopwatch()
         while watch.wall < seconds and pool.slots:
             pool.finished([ticket])
@@ -110,7 +110,7 @@ class Instant:
 
     def __init__(self, study):
         episodes = objectives.build_suite(study.suite).validation
-        self.outcome = run_job(episodes, Job(study.reference, study.model, study.training, 0))
+        self.outcome = run_job(episodes, Job(study.base_prior, study.model, study.training, 0))
         self.rng, self.count = np.random.default_rng(0), itertools.count()
         self.watch = Stopwatch()
 

@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dagzoo import Prior
+from dagzoo import TaskSource, load_prior
 from dagzoo.core.settings import ConfigError
+from dagzoo.sources.paths import flatten
 from objectives import TableSource
 from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, Trial
-from prior_search.settings.loading import SHIPPED, load_prior, load_study, size_prior
+from prior_search.settings.loading import SHIPPED, load_study
+from prior_search.settings.priors import shared_sizes
+from prior_search.settings.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,10 +51,13 @@ def run_study(
     _check_workers(workers)
     sources, frames = _read_tables(tables, frames, study)
     total = {} if trials is None else {"trials": trials}
-    settings = load_study(study, {**(overrides or {}), **total}, sources)
+    overrides = {**(overrides or {}), **total}
+    settings = open_study(study, overrides, sources)
     if out is None:
         out = study if _is_folder(study) else Path("runs", settings.name)
     folder = StudyFolder(out)
+    if defaults := folder.defaults():
+        settings = open_study(study, overrides, sources, defaults)
     folder.check(settings)
 
     from prior_search.driver import drive
@@ -93,9 +99,11 @@ def write_report(folder: str | os.PathLike[str]) -> Path:
 
 
 def compare_priors(
-    priors: Sequence[str | os.PathLike[str] | Prior],
+    priors: Sequence[str | os.PathLike[str] | TaskSource],
     study: str | os.PathLike[str] = "quick",
     *,
+    baseline: str | os.PathLike[str] | TaskSource | None = None,
+    own_sizes: bool = False,
     seeds: int | None = None,
     budget_scale: float | None = None,
     workers: int | None = None,
@@ -107,33 +115,44 @@ def compare_priors(
 ) -> PriorComparison:
     """Give priors the verdict that a study gives its winner. Writes nothing.
 
-    The baseline is `reference` wherever it stands, or else the first prior. The best of the others
-    on validation is judged against it on the test tables.
+    All train on the same budget and the same table sizes. The best of the others on validation is
+    judged against the baseline on the test tables.
 
     Args:
-        priors: Two or more of `reference`, `tuned`, a YAML file or a Prior.
-        study: Gives the model, the budget, the suite and the weights in J.
+        priors: Each a shipped prior's name, a path, or what `load_prior` returns.
+        study: Gives the model, the budget, the table sizes, the suite and the weights in J.
+        baseline: By default `reference` if it is among the priors, and else the first of them.
+        own_sizes: Let each prior keep the table sizes that it sets.
         seeds: Models to train on each prior; by default, the study's `confirmation.seeds`.
         budget_scale: A factor on a trial's budget; by default, `confirmation.budget_scale`.
 
     The other arguments are as for `run_study`.
     """
-    if isinstance(priors, str | os.PathLike | Prior) or len(priors) < 2:
-        raise ConfigError("Give two or more priors to compare, as in: compare reference tuned")
+    listed = [priors] if isinstance(priors, str | os.PathLike | TaskSource) else list(priors)
+    if baseline is None and "reference" in listed:
+        baseline = "reference"
+    entries = list(enumerate(listed, 1))
+    if baseline is not None:
+        first = next((entry for entry in entries if entry[1] == baseline), (0, baseline))
+        entries = [first, *(entry for entry in entries if entry is not first)]
+    if len(entries) < 2:
+        raise ConfigError("Give two or more priors to compare, as in: compare filtered tuned")
     _check_workers(workers)
     sources, frames = _read_tables(tables, frames, study)
     count = {} if seeds is None else {"confirmation.seeds": seeds}
-    settings = load_study(study, {**(overrides or {}), **count}, sources)
+    settings = open_study(study, {**(overrides or {}), **count}, sources)
     scale = settings.confirmation.budget_scale if budget_scale is None else budget_scale
     settings = settings.scaled(scale)
-    named: dict[str, Prior] = {}
-    for place, given in sorted(enumerate(priors, 1), key=lambda pair: pair[1] != "reference"):
-        if isinstance(given, Prior):
+    named: dict[str, TaskSource] = {}
+    for place, given in entries:
+        if isinstance(given, TaskSource):
             name, prior = f"prior {place}", given
         else:
             name, prior = os.fspath(given), load_prior(given)
-        sized = size_prior(prior, settings, overrides or {}, name)
-        named[f"{name} ({place})" if name in named else name] = sized
+        named[f"{name} ({place})" if name in named else name] = prior
+    shared = {} if own_sizes else dict(settings.sizes) | dict(shared_sizes(list(named.values())))
+    for name, prior in named.items():
+        named[name] = size_prior(prior.with_sizes(shared), settings, overrides or {}, name)
 
     from prior_search.confirmation.judging import compare
     from prior_search.record.frames import read_frames
@@ -141,6 +160,31 @@ def compare_priors(
     if _is_folder(study):
         frames = read_frames(StudyFolder(study), settings) | frames
     return compare(settings, named, frames, workers, scheduler, quiet)
+
+
+def open_study(
+    study: str | os.PathLike[str],
+    overrides: Mapping[str, object] | None = None,
+    tables: Sequence[TableSource] = (),
+    defaults: Mapping[str, object] | None = None,
+) -> Study:
+    """A study's settings, with the best trials of any study folder among its starts."""
+    return load_study(
+        study,
+        overrides,
+        tables,
+        defaults=defaults,
+        best_of=lambda path: StudyFolder(path).best_priors(),
+    )
+
+
+def size_prior(
+    prior: TaskSource, study: Study, overrides: Mapping[str, object], name: str
+) -> TaskSource:
+    """A prior to train on: the study gives the sizes that it lacks, and `overrides` any."""
+    keys = (path.split(".") for path, _ in flatten(overrides, lambda _: False))
+    asked = [key[1] for key in keys if key[0] == "sizes" and len(key) > 1]
+    return study.require_task(study.sizes.fill(prior, asked), name)
 
 
 def _is_folder(study: str | os.PathLike[str]) -> bool:

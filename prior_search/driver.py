@@ -15,24 +15,29 @@ import objectives
 from dagzoo.core.settings import ConfigError
 from objectives import Suite
 from prior_search.confirmation.judging import confirm
+from prior_search.preflight import check_study, prior_warnings
 from prior_search.progress import StudyProgress
 from prior_search.record.files import read_scores
+from prior_search.record.fingerprint import input_changes
 from prior_search.record.folder import StoredTrials, StudyFolder
 from prior_search.record.frames import read_frames, write_frames
-from prior_search.record.results import Ranking, Trial
+from prior_search.record.results import Ranking, Trial, require_one_precision
 from prior_search.report import write_report
 from prior_search.search.asking import Search, open_search
 from prior_search.search.finalists import choose_finalists
 from prior_search.search.pruner import Pruner
+from prior_search.settings.priors import budget_warnings
 from prior_search.settings.study import Study
 from prior_search.tracking.mirror import Mirror
+from prior_search.workers.attempts import Attempt, collect
+from prior_search.workers.baselines import score_baselines
 from prior_search.workers.cluster import Workers, start_workers
-from prior_search.workers.dispatch import Attempt, Dispatcher, score_baselines
 from prior_search.workers.job import Failure
+from prior_search.workers.queue import JobQueue
 
 # A study stops once this many trials, counted from 0, have failed and none has succeeded.
 PATIENCE = 5
-# This many unforeseen errors in a row are the machine's or the code's, and would use up the study.
+# This many faults of the machine or the code in a row would use up the study.
 MOST_ERRORS = 10
 
 
@@ -46,17 +51,21 @@ def drive(
 ) -> Ranking:
     """Run the trials that the folder lacks, confirm the winner, and write the report."""
     progress = StudyProgress(study, quiet)
+    inputs = check_study(study)
     frames = {**read_frames(folder, study), **frames}
     suite = objectives.build_suite(study.suite, frames)
     with folder.locked():
-        for note in folder.begin(study, suite):
+        for note in folder.begin(study, suite, inputs):
             progress.warn(note)
         write_frames(folder, study, frames)
         progress.say(suite.describe())
+        priors = {study.prior.title: study.base_prior, study.baseline.title: study.baseline_prior}
+        for note in prior_warnings(priors, study.training.cells):
+            progress.warn(note)
         trials = folder.read_trials()
         with Mirror(folder, study, progress.warn, progress.say) as mirror:
             with open_search(study, folder, trials) as search, ExitStack() as stack:
-                driver = _Driver(study, folder, search, trials, mirror, progress)
+                driver = _Driver(study, folder, search, trials, mirror, progress, inputs)
 
                 @cache  # a study with nothing left to train starts no workers
                 def pool() -> Workers:
@@ -70,6 +79,9 @@ def drive(
                 if not ranking.confirmation and (finalists := choose_finalists(study, ranking)):
                     folder.write_best(ranking.best)
                     progress.announce(finalists)
+                    if (scale := study.confirmation.budget_scale) > 1:
+                        for note in budget_warnings(priors.values(), scale * study.training.cells):
+                            progress.warn(note)
                     if study.confirmation.cells:
                         suite = objectives.build_suite(study.confirmation_suite, frames)
                     confirmation = confirm(study, folder, suite, finalists, pool(), driver.watch)
@@ -103,7 +115,11 @@ class _Driver:
         trials: StoredTrials,
         mirror: Mirror,
         progress: StudyProgress,
+        inputs: Mapping[str, str],
     ) -> None:
+        self._inputs = inputs
+        self._precisions: set[str | None] = set()
+        self._started: set[Attempt] = set()
         self._study, self._folder, self._search = study, folder, search
         self._trials, self._mirror, self._progress = trials, mirror, progress
         # A trial that was interrupted keeps its number and its point.
@@ -134,42 +150,47 @@ class _Driver:
             self._folder.write_best(self._leader)
         show, seeds = self._progress.bar.show, self._study.training_seeds
         baselines = score_baselines(workers, suite, "validation", self._folder.baselines, show)
-        dispatcher = Dispatcher(self._study, workers)
-        while self.pending or not dispatcher.idle:
-            while self.pending and dispatcher.wants_more:
-                number = self.pending.popleft()
-                first = seeds[:1] if self._pruner.may_stop(number) else seeds
-                dispatcher.start(self._attempt(number), first)
-            self._show(dispatcher)
+        queue = JobQueue[Attempt](workers)
+        while self.pending or not queue.idle:
+            while self.pending and queue.has_room:
+                attempt = self._attempt(self.pending.popleft())
+                if attempt.failure:
+                    self._record(attempt, baselines, None)
+                    continue
+                self._started.add(attempt)
+                first = seeds[:1] if self._pruner.may_stop(attempt.number) else seeds
+                queue.add(attempt, attempt.jobs(self._study, first))
+            self._show()
             self._mirror.catch_up(self._trials)  # while the workers are busy
-            for attempt in dispatcher.collect():
+            for attempt in collect(queue):
                 projected = None
                 if not attempt.failure and len(attempt.outcomes) < len(seeds):
                     score = attempt.first_score(baselines, self._study.objective)
                     if (projected := self._pruner.projection(score)) is None:
-                        dispatcher.start(attempt, seeds[1:])
+                        queue.add(attempt, attempt.jobs(self._study, seeds[1:]))
                         continue
-                trial = self._record(attempt, baselines, projected)
-                self._progress.report(trial, self._show(dispatcher))
+                self._started.remove(attempt)
+                self._record(attempt, baselines, projected)
 
     def _attempt(self, number: int) -> Attempt:
         if number == len(self._search.points):
             self._search.ask()
         point = self._search.points[number]
         try:
-            prior = self._study.prior_at(point) if number else self._study.reference
+            return Attempt(number, point, self._study.prior_of(number, point))
         except ConfigError as error:
-            return Attempt(number, point, None, Failure(str(error)))
-        return Attempt(number, point, prior)
+            return Attempt(number, point, None, Failure(str(error), of_prior=True))
 
-    def _record(self, attempt: Attempt, baselines: pd.DataFrame, projected: float | None) -> Trial:
+    def _record(self, attempt: Attempt, baselines: pd.DataFrame, projected: float | None) -> None:
         failure = attempt.failure
         traceback = failure.traceback if failure else None
-        # These are no verdict on φ, so the trial stays open for when the cause is mended.
-        if failure and (failure.of_settings or (traceback and attempt.number == 0)):
+        # These are no verdict on the prior, so the trial stays open until the cause is mended.
+        if failure and (failure.of_settings or (attempt.number == 0 and not failure.of_prior)):
             raise ConfigError(
                 f"Trial {attempt.number} could not run. {traceback or failure.reason}"
             )
+        for outcome in attempt.outcomes.values():
+            self._require_alike(attempt.number, outcome.versions)
         trial = attempt.judge(baselines, self._study.objective, projected)
         scores, steps = attempt.gather("scores"), attempt.gather("steps")
         self._folder.write_trial(trial, attempt.prior, scores, steps, traceback)
@@ -177,24 +198,38 @@ class _Driver:
         self._search.tell(trial)
         self._count(trial)
         self._folder.write_best(self._leader)
-        self._errors = self._errors + 1 if traceback else 0
+        self._progress.report(trial, self._show())
+        self._errors = self._errors + 1 if trial.machine_fault else 0
         if self._errors == MOST_ERRORS:
-            raise ConfigError(f"{MOST_ERRORS} trials in a row ended in an error. {traceback}")
+            raise ConfigError(
+                f"{MOST_ERRORS} trials in a row ended in an error. {traceback or trial.reason}"
+            )
         if not self._succeeded and all(number in self._trials for number in range(PATIENCE)):
             self.pending.clear()
-        return trial
+
+    def _require_alike(self, number: int, versions: Mapping[str, str]) -> None:
+        """Refuse a model that cannot be ranked with the others. Its trial stays open."""
+        used = {name: versions[name] for name in self._inputs if name in versions}
+        if changes := input_changes(self._inputs, used):
+            raise ConfigError(
+                f"Trial {number} cannot be ranked with the others. {'; '.join(changes)}. "
+                "Give every worker what the study began with, and the same command carries on."
+            )
+        self._precisions.add(versions.get("precision"))
+        require_one_precision(self._precisions)
 
     def _count(self, trial: Trial) -> None:
         """Keep the little that later trials need of this one."""
         self._pruner.add(trial)
+        self._precisions.add(trial.versions.get("precision"))
         self._succeeded |= trial.result is not None
         rivals = tuple(sorted(filter(None, [self._leader, trial]), key=lambda t: t.number))
         study = self._study
         self._leader = Ranking(self._folder.path, study.name, study.objective, rivals).leader
 
-    def _show(self, dispatcher: Dispatcher) -> str:
-        done = len(self._trials)
-        return self._progress.update(done, self._total, dispatcher.seeds_done, self._leader)
+    def _show(self) -> str:
+        done, seeds = len(self._trials), sum(len(each.outcomes) for each in self._started)
+        return self._progress.update(done, self._total, seeds, self._leader)
 
 
 def retrain(
@@ -204,18 +239,20 @@ def retrain(
     workers: int | None,
     scheduler: str | Cluster | None,
 ) -> Trial:
-    """Train and score a recorded trial's φ again, on the same seeds. Writes nothing."""
-    attempt = Attempt(trial.number, trial.params, folder.read_prior(trial.number))
+    """Train and score a recorded trial's prior again, on the same seeds. Writes nothing."""
+    folder.read_prior(trial.number)  # which refuses a trial that had none
+    # The study knows where a prior's code or tasks lie now.
+    attempt = Attempt(trial.number, trial.params, study.prior_of(trial.number, trial.params))
     suite = objectives.build_suite(study.suite, read_frames(folder, study))
     folder.check_suite(suite)
     baselines, threads = read_scores(folder.baselines), study.training.threads
     seeds = study.training_seeds[: 1 if trial.state == "PRUNED" else None]
     settings = len(seeds), threads, workers, scheduler, study.limits
     with start_workers(suite.validation, *settings) as pool:
-        dispatcher = Dispatcher(study, pool)
-        dispatcher.start(attempt, seeds)
-        while not dispatcher.idle:
-            dispatcher.collect()
+        queue = JobQueue[Attempt](pool)
+        queue.add(attempt, attempt.jobs(study, seeds))
+        while not queue.idle:
+            collect(queue)
     if attempt.failure and attempt.failure.of_settings:
         raise ConfigError(attempt.failure.reason)
     projected = None

@@ -99,7 +99,8 @@ class StudyProgress:
     def announce(self, finalists: Sequence[Trial]) -> None:
         names = ", ".join(f"trial {trial.number}" for trial in finalists)
         seeds = self._study.confirmation.seeds
-        self.say(f"Confirming: {names} and the reference, on {seeds} fresh seeds each.")
+        baseline = self._study.baseline.title
+        self.say(f"Confirming: {names} and {baseline}, on {seeds} fresh seeds each.")
 
     def report(self, trial: Trial, status: str) -> None:
         verdict = f"J {trial.result.J:.4f}" if trial.result else f"failed: {trial.reason}"
@@ -107,6 +108,5 @@ class StudyProgress:
             verdict = f"stopped after one seed, heading for {trial.projected:.4f}"
         for breach in trial.breaches(self._study.objective):
             verdict += f"; {breach}"
-        self.say(
-            f"Trial {trial.number}{'' if trial.number else ' (reference)'}: {verdict}  [{status}]"
-        )
+        name = self._study.name_of(trial.number)
+        self.say(f"Trial {trial.number}{f' ({name})' if name else ''}: {verdict}  [{status}]")

@@ -1,4 +1,5 @@
 # For a cluster: larger tables, a larger budget, and more of φ.
+baseline: filtered
 trials: 1000
 startup_trials: 100
 seeds: 3

@@ -1,5 +1,6 @@
 # Minutes on two cores. So few trials can steer only a few fields of φ, so the others are fixed
 # near the values that did best on validation in the standard study.
+baseline: filtered
 trials: 15
 startup_trials: 6
 early_stopping: 0.7

@@ -1,4 +1,5 @@
 # The whole loop in seconds, to check an install. Its scores mean nothing.
+baseline: filtered
 trials: 3
 startup_trials: 2
 early_stopping: 0

@@ -1,4 +1,5 @@
 # Under an hour on a laptop. Fields that moved validation J little are fixed or left out.
+baseline: filtered
 trials: 40
 startup_trials: 10
 early_stopping: 0.7

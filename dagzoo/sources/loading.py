@@ -110,7 +110,7 @@ def changed(prior: TaskSource, overrides: Mapping[str, object], source: str) -> 
         return prior
     known, values = Paths(prior), {}
     sizes: dict[str, Any] = {}
-    for path, value in flatten(overrides):
+    for path, value in flatten(overrides, lambda path: path in known and path not in SIZE_PATHS):
         whole, _, end = path.rpartition(".")
         name = SIZE_PATHS.get(whole if end in ENDS else path)
         if name is None or path in known:

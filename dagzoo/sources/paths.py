@@ -1,7 +1,7 @@
 """Dotted paths into the settings of any prior, as spaces, `--set` and prior files write them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -81,10 +81,8 @@ class Paths:
 
     def flatten(self, entries: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         """Entries by whole path, whether dotted or nested. `prefix` starts an error's message."""
-        for path, entry in flatten(entries):
-            parent, _, last = path.rpartition(".")
-            if last in ENDS and path not in self and parent in self:
-                raise ConfigError(f"{prefix}{path} = {brief(entry)}: {parent} is not a pair.")
+        for path, entry in flatten(entries, self.__contains__):
+            last = path.rpartition(".")[2]
             if path not in self:
                 misplaced = [known for known in self if known.endswith(f".{last}")]
                 meant = nearest(path, misplaced if len(misplaced) == 1 else list(self))
@@ -115,13 +113,16 @@ class Paths:
             yield path, at._replace(value=list(node) if isinstance(node, tuple) else node)
 
 
-def flatten(entries: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(
+    entries: Mapping[Any, Any], is_whole: Callable[[str], bool], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
     """Entries by their whole path, whether they were written dotted or nested."""
     for key, entry in entries.items():
-        if isinstance(entry, dict) and entry and not entry.keys() & SEARCHED:
-            yield from flatten(entry, f"{prefix}{key}.")
+        path = f"{prefix}{key}"
+        if isinstance(entry, dict) and entry and not (entry.keys() & SEARCHED or is_whole(path)):
+            yield from flatten(entry, is_whole, f"{path}.")
         else:
-            yield f"{prefix}{key}", entry
+            yield path, entry
 
 
 def value_at(prior: TaskSource, path: str) -> Any:

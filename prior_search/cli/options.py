@@ -13,17 +13,17 @@ from typing import Annotated
 
 import typer
 
+from dagzoo.sources.loading import shipped_priors
 from prior_search.settings.loading import SHIPPED
 
 GRACE_SECONDS = 5
 INTERRUPTED = 130
 
 STUDY_HELP = f"A shipped study ({', '.join(SHIPPED)}), a YAML file or a study folder."
+PRIOR_HELP = f"A shipped prior ({', '.join(shipped_priors())}), a YAML file or stored tasks."
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
-PriorName = Annotated[
-    str, typer.Argument(metavar="PRIOR", help="`reference`, `tuned` or a YAML file.")
-]
+PriorName = Annotated[str, typer.Argument(metavar="PRIOR", help=PRIOR_HELP)]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study folder.")]
 TrialNumber = Annotated[int | None, typer.Option(min=0, help="By default, the winner.")]
 Workers = Annotated[

@@ -5,20 +5,24 @@ from typing import Annotated
 import typer
 
 import dagzoo
+from dagzoo import load_prior
 from dagzoo.core.files import typed_path
 from prior_search import api
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
 from prior_search.cli.outputs import checkpoint_path, inspection_path
 from prior_search.progress import plain_console, share_shown
-from prior_search.settings.loading import load_prior, load_study, parse_settings, size_prior
+from prior_search.settings.overrides import parse_settings
+from prior_search.settings.priors import budget_warnings
 
 app = typer.Typer()
 
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Fixes the tasks.")]
 Values = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="PATH=VALUE", help="Change a field of φ. May be repeated."),
+    typer.Option(
+        "--set", metavar="PATH=VALUE", help="Change a setting of the prior. May be repeated."
+    ),
 ]
 
 
@@ -40,9 +44,10 @@ def train(
 ) -> None:
     """Train a model on a fixed prior, and write its checkpoint."""
     overrides = parse_settings(settings or ())
-    chosen = load_study(study, overrides).scaled(budget_scale)
-    sized = size_prior(load_prior(prior), chosen, overrides, prior)
+    chosen = api.open_study(study, overrides).scaled(budget_scale)
+    sized = api.size_prior(load_prior(prior), chosen, overrides, prior)
     path = checkpoint_path(out)
+    _warn(budget_warnings([sized], chosen.training.cells))
     seed = chosen.training_seeds[0] if seed is None else seed
 
     from prior_search.cli.pretraining import pretrain
@@ -62,8 +67,15 @@ def train(
 def compare(
     priors: Annotated[
         list[str],
-        typer.Argument(metavar="PRIOR PRIOR...", help="`reference`, `tuned` or YAML files."),
+        typer.Argument(metavar="PRIOR PRIOR...", help=options.PRIOR_HELP),
     ],
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="PRIOR", help="By default `reference` if given, or else the first."),
+    ] = None,
+    own_sizes: Annotated[
+        bool, typer.Option("--own-sizes", help="Let each prior keep the table sizes that it sets.")
+    ] = False,
     study: options.BaseStudy = "quick",
     seeds: Annotated[
         int | None,
@@ -79,11 +91,13 @@ def compare(
     settings: options.Settings = None,
     json: options.Json = False,
 ) -> None:
-    """Judge priors on the test tables, against `reference` or else the first."""
+    """Train on priors at equal sizes and budgets, and judge the best against a baseline."""
     with options.resumable("Nothing was written."):
-        contest = api.compare_priors(
+        compared = api.compare_priors(
             priors,
             study,
+            baseline=baseline,
+            own_sizes=own_sizes,
             seeds=seeds,
             budget_scale=budget_scale,
             workers=workers,
@@ -92,9 +106,9 @@ def compare(
             overrides=parse_settings(settings or ()),
         )
     if json:
-        print_json(contest.to_json())
+        print_json(compared.to_json())
     else:
-        summary.print_contest(plain_console(), contest)
+        summary.print_comparison(plain_console(), compared)
 
 
 @app.command()
@@ -105,10 +119,14 @@ def generate(
     seed: Seed = 0,
     workers: options.Workers = None,
     values: Values = None,
+    keep_nan: Annotated[
+        bool, typer.Option("--keep-nan", help="Leave missing cells as NaN in an HDF5 dump.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """Write tasks to a Parquet folder, or to a file that ends in .h5."""
     chosen, path = load_prior(prior, parse_settings(values or ())), typed_path(out)
+    _warn(chosen.warnings(count))
     with (
         options.resumable("No tasks were written."),
         share_shown(plain_console(stderr=True)) as show,
@@ -120,6 +138,7 @@ def generate(
             path,
             workers,
             on_progress=lambda done: show(done / count, f"{done:,}/{count:,} tasks"),
+            keep_nan=keep_nan,
         )
     if json:
         print_json({"path": str(path.resolve()), "tasks": count, "seed": seed})
@@ -140,3 +159,8 @@ def inspect(
     with plain_console(stderr=True).status("Drawing"):
         write_inspection(chosen, path, prior, seed)
     print(f"Wrote {out}.")
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        plain_console(stderr=True).print(f"Warning: {note}", style="yellow")

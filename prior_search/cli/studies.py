@@ -14,7 +14,7 @@ from prior_search.progress import plain_console
 from prior_search.record.files import write_text
 from prior_search.record.folder import StudyFolder
 from prior_search.record.marks import marked
-from prior_search.settings.loading import load_study, parse_settings
+from prior_search.settings.overrides import parse_settings
 from prior_search.settings.schema import prior_schema, study_schema
 from prior_search.settings.template import to_yaml
 
@@ -68,7 +68,7 @@ def show(
     top: Annotated[int, typer.Option(min=1, help="Trials to list; JSON has them all.")] = TOP,
     json: options.Json = False,
 ) -> None:
-    """Rank a study's trials, and show the winner's φ."""
+    """Rank a study's trials, and show the winner's prior."""
     ranking = api.show_study(folder, parse_settings(settings or ()))
     if json:
         print_json(ranking.to_json())
@@ -116,7 +116,7 @@ def export(
     out: options.TextOutput = None,
     json: options.Json = False,
 ) -> None:
-    """Write a trial's φ as a prior file."""
+    """Write a trial's prior as a file."""
     stored = StudyFolder(folder)
     number = stored.choose(trial).number
     prior = stored.read_prior(number)
@@ -137,7 +137,7 @@ def rerun(
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Train a trial again: the same φ and seeds give the same J."""
+    """Train a trial again: the same prior and seeds give the same J."""
     with plain_console(stderr=True).status("Training"):
         recorded, again = api.rerun_trial(folder, trial, workers=workers, scheduler=scheduler)
     if json:
@@ -151,7 +151,7 @@ def rerun(
 @app.command()
 def init(study: options.StudyName = "quick", out: options.TextOutput = None) -> None:
     """Write a study file to edit, with every key and its meaning."""
-    text = to_yaml(load_study(study, {"name": out.stem} if out and out.stem else None))
+    text = to_yaml(api.open_study(study, {"name": out.stem} if out and out.stem else None))
     if out is None:
         print(text, end="")
     else:

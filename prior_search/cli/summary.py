@@ -20,14 +20,14 @@ from prior_search.settings.template import flow
 
 
 def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
-    """The best trials, the winner and the reference."""
+    """The best trials, the winner and the baseline."""
     front = {trial.number for trial in ranking.front} if ranking.pareto else set()
     table = _table("rank", "trial", "J", "±", *SCORES[1:], "worst family")
     notes, best = [], ranking.best
     for rank, trial in enumerate(ranking.ranked, 1):
-        if rank > top and trial.number != 0 and trial is not best:
+        if rank > top and trial is not ranking.baseline and trial is not best:
             continue
-        name = (str(trial.number) if trial.number else "ref 0") + "*" * (trial.number in front)
+        name = (str(trial.number) if trial.number else "base 0") + "*" * (trial.number in front)
         if trial.result is None:
             table.add_row("", name, "stopped" if trial.state == "PRUNED" else "failed")
             notes += [f"Trial {trial.number} failed: {trial.reason}"] if trial.reason else []
@@ -42,6 +42,7 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
     stopped = f"{states['PRUNED']} stopped early, " if states["PRUNED"] else ""
     console.print(
         f"{ranking.name}: {states['COMPLETE']} complete, {stopped}{states['FAIL']} failed. "
+        f"Trial 0 is the baseline, {ranking.baseline_name}.\n"
         "Higher J is better; ± is its standard error over seeds."
     )
     _print_table(console, table)
@@ -72,13 +73,13 @@ def print_verdict(console: Console, ranking: Ranking) -> None:
             )
         elif looks:
             notes.append("The test tables have judged once in this study.")
-        print_contest(console, confirmation, notes)
+        print_comparison(console, confirmation, notes)
         return
     if best is None:
         ended = "No trial can win: each failed or breached a guardrail."
         console.print(ended if ranking.trials else "No trial has finished.")
         return
-    _print_leader(console, best, ranking.reference)
+    _print_leader(console, best, ranking)
     if confirmation:
         chosen = confirmation.chosen.name if confirmation.chosen else "no prior"
         console.print(
@@ -89,38 +90,43 @@ def print_verdict(console: Console, ranking: Ranking) -> None:
         console.print("Not confirmed on fresh seeds or on the test tables.")
 
 
-def print_contest(console: Console, contest: PriorComparison, notes: Sequence[str] = ()) -> None:
+def print_comparison(
+    console: Console, compared: PriorComparison, notes: Sequence[str] = ()
+) -> None:
     """Each prior on fresh seeds, and last the verdict."""
     table = _table("fresh seeds", "validation J", "±", "log loss", "test J", "log loss")
-    for candidate in contest.candidates:
+    for candidate in compared.candidates:
         cells = ["failed"]
         if found := candidate.validation:
             cells = [*map(_number, [found.J, found.standard_error, found.log_loss])]
         if candidate.test:
             cells += map(_number, [candidate.test.J, candidate.test.log_loss])
-        table.add_row(candidate.name, *cells, style="bold" if candidate is contest.chosen else None)
+        table.add_row(
+            candidate.name, *cells, style="bold" if candidate is compared.chosen else None
+        )
     _print_table(console, table)
-    for candidate in contest.candidates:
+    for candidate in compared.candidates:
         for fault in filter(None, [candidate.reason, *candidate.breaches]):
             console.print(f"Ruled out, {candidate.name}: {fault.rstrip('.')}.")
-    if test := contest.baseline.test:
+    if test := compared.baseline.test:
         console.print(f"Test log loss, for scale: {_baselines(test)}.")
-    for note in [*notes, *([contest.comparison.covers] if contest.comparison else [])]:
+    for note in [*notes, *([compared.comparison.covers] if compared.comparison else [])]:
         console.print(note)
-    console.print(contest.sentence, style="bold")
+    console.print(compared.sentence, style="bold")
 
 
-def _print_leader(console: Console, best: Trial, reference: Trial | None) -> None:
+def _print_leader(console: Console, best: Trial, ranking: Ranking) -> None:
     assert best.result is not None
+    baseline, name = ranking.baseline, ranking.baseline_name
     verdict, losses = f"Best: trial {best.number}, J {best.result.J:.4f}", _baselines(best.result)
-    if best is reference:
-        verdict += "; the reference prior wins"
-    elif reference and reference.result:
-        verdict += f", {best.result.J - reference.result.J:+.4f} on the reference prior"
-        losses += f", reference prior {reference.result.log_loss:.4f}"
+    if best is baseline:
+        verdict += f"; {name} wins"
+    elif baseline and baseline.result:
+        verdict += f", {best.result.J - baseline.result.J:+.4f} on {name}"
+        losses += f", {name} {baseline.result.log_loss:.4f}"
     console.print(f"{verdict}.", style="bold")
     console.print(f"Validation log loss: winner {best.result.log_loss:.4f}, {losses}.")
-    if best is not reference:
+    if best is not baseline:
         console.print("It was chosen on these tables, so expect a smaller gain on others.")
 
 
@@ -130,13 +136,13 @@ def _baselines(result: Result) -> str:
 
 
 def print_changes(console: Console, ranking: Ranking) -> None:
-    """The winner's searched values beside the reference's."""
-    best, reference = ranking.best, ranking.reference
-    if best and reference and best is not reference:
-        table = _table("φ", "ref 0", f"trial {best.number}")
+    """The winner's searched values beside the baseline's."""
+    best, baseline = ranking.best, ranking.baseline
+    if best and baseline and best is not baseline:
+        table = _table("setting", "base 0", f"trial {best.number}")
         for path, value in best.params.items():
-            pair = reference.params.get(path), value
-            table.add_row(path, *(f"{x:.3g}" if isinstance(x, float) else flow(x) for x in pair))
+            pair = baseline.params.get(path, "-"), value
+            table.add_row(path, *(f"{x:.3g}" if isinstance(x, float) else _text(x) for x in pair))
         _print_table(console, table)
 
 
@@ -151,9 +157,9 @@ def print_next_commands(console: Console, ranking: Ranking) -> None:
     if ranking.best:
         longer = ["--study", folder, "--budget-scale", "10", "-o", "model.safetensors"]
         commands |= {
-            "See the winner's φ": command("show", folder),
+            "See the winner's prior": command("show", folder),
             "Get its J again": command("rerun", folder),
-            "Take its φ": command("export", folder, "-o", "prior.yaml"),
+            "Take its prior": command("export", folder, "-o", "prior.yaml"),
             "Train on it for longer": command("train", best, *longer),
         }
     commands["Search on"] = command("run", folder, "--trials", str(2 * len(ranking.trials)))
@@ -207,6 +213,10 @@ def _print_table(console: Console, table: Table) -> None:
     # In a narrow window, lines wrap; a number is never cut short.
     console.width = max(console.width, 120)
     console.print(table)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else flow(value)
 
 
 def _number(value: float | None, digits: int = 4) -> str:

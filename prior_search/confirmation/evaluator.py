@@ -7,30 +7,22 @@ baseline's models and the chosen challenger's.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
 
 import pandas as pd
 
 import objectives
-from dagzoo import Prior
+from dagzoo import TaskSource
 from dagzoo.core.settings import ConfigError
 from objectives import Suite
 from objectives.tables.table import Role, digest
 from prior_search.record.confirmation import Candidate, PriorComparison, best_of
 from prior_search.record.models import ModelRecord, ModelStore
-from prior_search.record.results import breaches
+from prior_search.record.results import breaches, require_one_precision
 from prior_search.settings.study import Study
-from prior_search.workers.cluster import Ticket, Workers
-from prior_search.workers.dispatch import score_baselines
+from prior_search.workers.baselines import score_baselines
+from prior_search.workers.cluster import Workers
 from prior_search.workers.job import Failure, Job, Outcome
-
-
-class Entrant(NamedTuple):
-    name: str
-    number: int
-    prior: Prior
-    seeds: tuple[int, ...]
+from prior_search.workers.queue import JobQueue
 
 
 class Evaluator:
@@ -46,21 +38,25 @@ class Evaluator:
     ) -> None:
         self._study, self._suite, self._store = study, suite, store
         self._workers, self._show = workers, show
-        self._priors: dict[str, Prior] = {}
+        self._priors: dict[str, TaskSource] = {}
         store.path.mkdir(parents=True, exist_ok=True)
 
-    def validate(self, entrants: Sequence[Entrant]) -> PriorComparison:
-        """Every entrant's J on the validation episodes. The first is the baseline."""
-        candidates = []
-        for name, number, prior, seeds in entrants:
-            key = digest(prior.model_dump_json())
-            self._priors[key] = prior
-            candidates.append(Candidate(name=name, number=number, prior=key, seeds=seeds))
+    def enter(self, name: str, number: int, prior: TaskSource, seeds: tuple[int, ...]) -> Candidate:
+        key = digest(prior.model_dump_json())
+        self._priors[key] = prior
+        return Candidate(name=name, number=number, prior=key, seeds=seeds)
+
+    def validate(self, candidates: Sequence[Candidate]) -> PriorComparison:
+        """Every candidate's J on the validation episodes. The first is the baseline."""
+        stored = (record for each in candidates for record in self._store.records(each).values())
+        precisions = {record.precision for record in stored}
         baselines = self._begin("validation")
         jobs = [(c, seed) for c in candidates for seed in c.seeds]
         for candidate, seed, outcome in self._run(jobs, "validation"):
             if isinstance(outcome, Outcome):
-                record = ModelRecord(training=outcome.record)
+                precision = outcome.versions.get("precision")
+                require_one_precision(precisions := precisions | {precision})
+                record = ModelRecord(training=outcome.record, precision=precision)
                 self._store.write(candidate, seed, record, outcome.scores, outcome.weights)
             elif outcome.of_prior:
                 self._store.write(candidate, seed, ModelRecord(reason=outcome.reason))
@@ -72,9 +68,9 @@ class Evaluator:
             candidates=tuple(self._validated(candidate, baselines) for candidate in candidates),
         )
 
-    def judge(self, contest: PriorComparison, challenger: Candidate) -> PriorComparison:
-        """The contest with the challenger's difference from the baseline on the test episodes."""
-        pair, store, objective = (challenger, contest.baseline), self._store, contest.objective
+    def judge(self, compared: PriorComparison, challenger: Candidate) -> PriorComparison:
+        """Adds the challenger's difference from the baseline on the test episodes."""
+        pair, store, objective = (challenger, compared.baseline), self._store, compared.objective
         baselines = self._begin("test")
         jobs = [(c, seed) for c in pair for seed in c.seeds]
         for candidate, seed, outcome in self._run(jobs, "test"):
@@ -82,14 +78,14 @@ class Evaluator:
                 raise _error(candidate, "scored on the test tables", outcome)
             objectives.write_scores(store.scores_path(candidate, seed, "test"), outcome.scores)
         scores = {candidate.number: store.scores(candidate, "test") for candidate in pair}
-        comparison = objectives.compare(
+        difference = objectives.compare(
             scores[challenger.number],
-            scores[contest.baseline.number],
+            scores[compared.baseline.number],
             baselines,
             objective,
             self._suite.test_rows,
             # Earlier finalists had their try too, at the same models of the baseline.
-            challengers=max(len(contest.candidates), store.count_priors()) - 1,
+            challengers=max(len(compared.candidates), store.count_priors()) - 1,
         )
         candidates = tuple(
             c.model_copy(
@@ -97,9 +93,9 @@ class Evaluator:
             )
             if c.number in scores
             else c
-            for c in contest.candidates
+            for c in compared.candidates
         )
-        return contest.model_copy(update={"candidates": candidates, "comparison": comparison})
+        return compared.model_copy(update={"candidates": candidates, "comparison": difference})
 
     def _begin(self, role: Role) -> pd.DataFrame:
         self._workers.hold(getattr(self._suite, role))
@@ -124,19 +120,17 @@ class Evaluator:
         """The outcomes of the jobs that the store lacks, as they end."""
         missing = [job for job in wanted if not self._store.scores_path(*job, role).exists()]
         done, action = len(wanted) - len(missing), "Testing" if role == "test" else "Fresh seeds"
-        # Lazy, so that a prior's other seeds are dropped once one has failed.
-        waiting = (job for job in missing if not self._reason(job[0]))
-        running: dict[Ticket, tuple[Candidate, int]] = {}
-        while True:
+        queue = JobQueue[int](self._workers)
+        candidates = {candidate.number: candidate for candidate, _ in missing}
+        for candidate, seed in missing:
+            if not self._reason(candidate):
+                queue.add(candidate.number, [self._job(candidate, seed, role)])
+        while not queue.idle:
             self._show(done / len(wanted), f"{action}: {done}/{len(wanted)} models")
-            for job in islice(waiting, max(self._workers.slots - len(running), 0)):
-                running[self._workers.submit(self._job(*job, role))] = job
-            if not running:
-                self._show(1, f"{action}: done")
-                return
-            for ticket, outcome in self._workers.finished(list(running)).items():
+            for number, seed, outcome in queue.collect():
                 done += 1
-                yield *running.pop(ticket), outcome
+                yield candidates[number], seed, outcome
+        self._show(1, f"{action}: done")
 
     def _job(self, candidate: Candidate, seed: int, role: Role) -> Job:
         study, prior = self._study, self._priors[candidate.prior]
@@ -144,9 +138,9 @@ class Evaluator:
         return Job(prior, study.model, study.training, seed, keep=not weights, weights=weights)
 
 
-def best_challenger(contest: PriorComparison) -> Candidate | None:
+def best_challenger(compared: PriorComparison) -> Candidate | None:
     """The one to judge, unless none may be chosen or the baseline failed."""
-    return best_of(contest.candidates[1:]) if contest.baseline.validation else None
+    return best_of(compared.candidates[1:]) if compared.baseline.validation else None
 
 
 def _error(candidate: Candidate, action: str, failure: Failure) -> ConfigError:

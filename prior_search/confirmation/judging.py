@@ -1,4 +1,4 @@
-"""The two uses of a contest: confirming a study's winner, and comparing any priors."""
+"""The two uses of the evaluator: confirming a study's winner, and comparing any priors."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ import pandas as pd
 from distributed.deploy.cluster import Cluster
 
 import objectives
-from dagzoo import Prior
+from dagzoo import TaskSource
 from dagzoo.core.settings import ConfigError
 from objectives import Suite
 from objectives.tables.table import digest
-from prior_search.confirmation.evaluator import Entrant, Evaluator, best_challenger
+from prior_search.confirmation.evaluator import Evaluator, best_challenger
+from prior_search.preflight import check_priors, prior_warnings
 from prior_search.progress import plain_console, share_shown
 from prior_search.record.confirmation import Confirmation, PriorComparison
 from prior_search.record.files import read_scores, write_json, write_text
 from prior_search.record.folder import StudyFolder
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Trial
-from prior_search.settings.space import value_at
-from prior_search.settings.study import MAX_TRIALS, SIZE_PATHS, Study
+from prior_search.settings.study import MAX_TRIALS, Study
 from prior_search.workers.cluster import Workers, start_workers
 
 
@@ -34,26 +34,30 @@ def confirm(
     workers: Workers,
     show: Callable[[float, str], None],
 ) -> Confirmation:
-    """Train the finalists and the reference again, and store the verdict. Needs the lock."""
+    """Train the finalists and the baseline again, and store the verdict. Needs the lock."""
     scale = study.confirmation.budget_scale
     store = folder.models(suite.hash, scale)
     evaluator = Evaluator(study.scaled(scale), suite, store, workers, show)
     if study.confirmation.cells is None and folder.baselines.exists():  # the trials' episodes
         objectives.write_scores(store.baselines_path("validation"), read_scores(folder.baselines))
-    entrants = [Entrant("the reference", 0, study.reference, study.fresh_seeds(0))]
-    entrants += [
-        Entrant(f"trial {number}", number, folder.read_prior(number), study.fresh_seeds(number))
-        for number in (trial.number for trial in finalists)
-    ]
-    contest = evaluator.validate(entrants)
+    priors = {0: (study.baseline.title, study.baseline_prior)} | {
+        trial.number: (f"trial {trial.number}", study.prior_of(trial.number, trial.params))
+        for trial in finalists
+    }
+    compared = evaluator.validate(
+        [
+            evaluator.enter(name, n, prior, study.fresh_seeds(n))
+            for n, (name, prior) in priors.items()
+        ]
+    )
     folder.judgements.mkdir(exist_ok=True)
-    if (challenger := best_challenger(contest)) and challenger is contest.chosen:
+    if (challenger := best_challenger(compared)) and challenger is compared.chosen:
         # Counted before the look, and once however often it is interrupted.
         look = f"{store.path.name} {challenger.prior} {challenger.seeds}"
         write_text(folder.judgements / digest(look), f"{challenger.name}\n")
-        contest = evaluator.judge(contest, challenger)
+        compared = evaluator.judge(compared, challenger)
     confirmation = Confirmation(
-        **dict(contest) | {"objective": study.objective},  # without the scaled time ceiling
+        **dict(compared) | {"objective": study.objective},  # without the scaled time ceiling
         trials=len(folder.read_trials()),
         settings=study.confirmation,
         judgements=len(list(folder.judgements.glob("[!.]*"))),
@@ -64,7 +68,7 @@ def confirm(
 
 def compare(
     study: Study,
-    priors: Mapping[str, Prior],
+    priors: Mapping[str, TaskSource],
     frames: Mapping[str, pd.DataFrame],
     workers: int | None,
     scheduler: str | Cluster | None,
@@ -72,35 +76,33 @@ def compare(
 ) -> PriorComparison:
     """Judge the best challenger against the first prior, even if it is behind on validation."""
     console = plain_console(stderr=True, quiet=quiet)
+    check_priors(priors.values())
     suite = objectives.build_suite(study.confirmation_suite, frames)
     console.print(suite.describe())
-    sizes = {name: _sizes(prior) for name, prior in priors.items()}
-    if len(set(sizes.values())) > 1:
-        console.print("The priors' tables differ in size. --set sizes.KEY=VALUE makes them alike.")
-        for name, text in sizes.items():
-            console.print(f"  {name}: {text}")
-    # On seeds that no confirmation has, or checking a lucky verdict would repeat its luck.
-    entrants = [
-        Entrant(name, at, prior, study.fresh_seeds(MAX_TRIALS + at))
-        for at, (name, prior) in enumerate(priors.items())
-    ]
-    jobs, threads = len(entrants) * study.confirmation.seeds, study.training.threads
+    if len(sizes := {str(prior.table_sizes) for prior in priors.values()}) == 1:
+        console.print(
+            f"Every model trains on {study.training.cells:,} cells, in tasks of {sizes.pop()}."
+        )
+    for note in prior_warnings(priors, study.training.cells):
+        plain_console(stderr=True).print(f"Warning: {note}", style="yellow")
+    jobs, threads = len(priors) * study.confirmation.seeds, study.training.threads
     with (
         TemporaryDirectory(prefix="prior-search-") as scratch,
         share_shown(console) as show,
         start_workers(suite.validation, jobs, threads, workers, scheduler, study.limits) as pool,
     ):
         evaluator = Evaluator(study, suite, ModelStore(Path(scratch)), pool, show)
-        contest = evaluator.validate(entrants)
-        if challenger := best_challenger(contest):
-            return evaluator.judge(contest, challenger)
+        # On seeds that no confirmation has, or checking a lucky verdict would repeat its luck.
+        candidates = [
+            evaluator.enter(name, at, prior, study.fresh_seeds(MAX_TRIALS + at))
+            for at, (name, prior) in enumerate(priors.items())
+        ]
+        compared = evaluator.validate(candidates)
+        if challenger := best_challenger(compared):
+            return evaluator.judge(compared, challenger)
     faults = [
         f"{candidate.name}: {candidate.reason or '; '.join(candidate.breaches)}"
-        for candidate in contest.candidates
+        for candidate in compared.candidates
         if candidate.merit is None
     ]
     raise ConfigError("\n  ".join(["No two priors are left to compare.", *faults]))
-
-
-def _sizes(prior: Prior) -> str:
-    return ", ".join(f"{path.partition('.')[2]} {value_at(prior, path)}" for path in SIZE_PATHS)

@@ -4,15 +4,12 @@ A page is HTML and SVG alone. It has no script, so it reads the same in a frame 
 """
 
 from functools import cache
-from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dagzoo import ConfigError, Prior
+from dagzoo import ConfigError
 from dagzoo.core.files import atomic_write
-from dagzoo.core.settings import field_paths
 from prior_search.record.marks import Kind, marked
 
 
@@ -41,16 +38,9 @@ def _environment() -> Environment:
 
 
 def setting(value: object) -> str:
-    """A value of φ, in few characters."""
+    """A setting of a prior, in few characters."""
     if isinstance(value, list | tuple):
         return " to ".join(map(setting, value))
     if isinstance(value, float):
         return f"{float(f'{value:.3g}'):g}"
     return "no limit" if value is None else str(value)
-
-
-def differences(prior: Prior, reference: Prior) -> dict[str, tuple[Any, Any]]:
-    """The fields in which a prior differs: its own value, and the reference's."""
-    getters = {path: attrgetter(path) for path in field_paths(Prior)}
-    pairs = {path: (get(prior), get(reference)) for path, get in getters.items()}
-    return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}

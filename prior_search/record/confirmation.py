@@ -86,7 +86,7 @@ class PriorComparison(Block):
 
 
 class Confirmation(PriorComparison):
-    """A study's finalists against its reference."""
+    """A study's finalists against its baseline."""
 
     format: Literal[1] = 1
     trials: int  # that had finished: with more, it is stale

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import json
 import os
 import re
 import shutil
@@ -13,16 +14,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import objectives
-from dagzoo import Prior
+from dagzoo import TaskSource
 from dagzoo.core.files import typed_path
-from dagzoo.core.settings import Block, ConfigError, brief
+from dagzoo.core.settings import ConfigError
 from prior_search.record import trials as trial_files
 from prior_search.record.confirmation import Confirmation
-from prior_search.record.files import FORMAT, read_json, write_text
+from prior_search.record.files import read_json, write_text
+from prior_search.record.fingerprint import Fingerprint, input_changes, setting_changes
 from prior_search.record.marks import is_ours, marked, place_for, unused_name
 from prior_search.record.models import ModelStore
-from prior_search.record.results import Ranking, Trial
+from prior_search.record.results import Ranking, Trial, require_one_precision
 from prior_search.settings.loading import STUDY_FILE, load_study
+from prior_search.settings.migration import FORMAT_1_MEANT
+from prior_search.settings.priors import NamedPrior
 from prior_search.settings.study import Study
 from prior_search.settings.template import to_yaml
 
@@ -34,16 +38,9 @@ if TYPE_CHECKING:
 # What `atomic_write` leaves when it is killed, and what SQLite and MLflow add to a store's draft.
 DRAFT = re.compile(r"\.(.+\.\d+\.part|\w+\.db\.\d+\.part.+)")
 LOCK = ".lock"
+BEST_TRIALS = 3  # that another study starts from
+MOST_CHANGES = 12  # that an error lists
 TRIALS = "trials/[0-9]*/trial.json"
-
-
-class Fingerprint(Block):
-    """Marks a folder as a study's, and says what its scores are of: study.yaml may be edited."""
-
-    format: int = FORMAT
-    study: Study
-    suite: str
-    tables: dict[str, str]
 
 
 class Busy(ConfigError):
@@ -108,6 +105,27 @@ class StudyFolder:
         self.check(study)
         return load_study(self.path, overrides) if overrides else study
 
+    def defaults(self) -> dict[str, Any]:
+        """What the keys that a study file leaves out meant when this folder was made."""
+        if not (self.fingerprint.is_file() and self._has_results and self.stored_study):
+            return {}
+        version = json.loads(self.fingerprint.read_bytes())["study"].get("format")
+        return FORMAT_1_MEANT if version == 1 else {}
+
+    def best_priors(self) -> list[NamedPrior] | None:
+        """The winner's, and then those of the next trials by J. None if this is no study."""
+        if not self.exists:
+            return None
+        ranking = self.read_ranking()
+        if ranking.best is None:
+            raise ConfigError(f"No trial in {self.path} can win yet, so it gives no start.")
+        others = [trial for trial in ranking.ranked if trial.merit(ranking.objective) is not None]
+        numbers = [*dict.fromkeys(trial.number for trial in [ranking.best, *others])]
+        return [
+            NamedPrior(name=f"trial {number} of {ranking.name}", prior=self.read_prior(number))
+            for number in numbers[:BEST_TRIALS]
+        ]
+
     def read_trials(self) -> StoredTrials:
         return StoredTrials(self)
 
@@ -135,6 +153,7 @@ class StudyFolder:
         study, trials = self.read_study(overrides), list(self.read_trials().values())
         if len({trial.result.suite for trial in trials if trial.result}) > 1:
             raise ConfigError(f"{self.path} mixes trials that were scored on different episodes.")
+        require_one_precision(trial.versions.get("precision") for trial in trials)
         for index, trial in enumerate(trials):
             if trial.result and overrides:
                 result = objectives.reweigh(trial.result, study.objective)
@@ -142,7 +161,7 @@ class StudyFolder:
         confirmation = self.read_confirmation(study)
         reweighed = bool(overrides) and study.objective != self.read_study().objective
         ranked = study.objective, tuple(trials), study.pareto, confirmation, reweighed
-        return Ranking(self.path, study.name, *ranked)
+        return Ranking(self.path, study.name, *ranked, baseline_name=study.baseline.title)
 
     def choose(self, number: int | None) -> Trial:
         """The trial with this number, or else the winner."""
@@ -158,9 +177,9 @@ class StudyFolder:
             f"{self.path} has no finished trial {number}; it has {len(ranking.trials)}, from 0."
         )
 
-    def read_prior(self, number: int) -> Prior:
+    def read_prior(self, number: int) -> TaskSource:
         self._prior_text(number)
-        return Prior.from_yaml(self.trial_path(number) / "prior.yaml")
+        return TaskSource.from_yaml(self.trial_path(number) / "prior.yaml")
 
     def _prior_text(self, number: int) -> str:
         return trial_files.read_prior_text(self.trial_path(number), lambda: self.stored_study)
@@ -170,7 +189,7 @@ class StudyFolder:
         if self.fingerprint.is_file():
             stored = read_json(Fingerprint, self.fingerprint).study
             if self._has_results:
-                self._refuse(list(_changes(_settings(stored), _settings(study), "")))
+                self._refuse(setting_changes(stored, study))
         elif self.path.exists() and not _is_empty(self.path):
             raise ConfigError(
                 f"{self.path} exists and is not a study folder. Choose another with --out."
@@ -192,8 +211,9 @@ class StudyFolder:
         if changes:
             raise ConfigError(
                 f"{self.path} holds trials that cannot be ranked with these changes:\n  "
-                + "\n  ".join(changes)
-                + "\nUndo them to carry on, or start a new study in another folder with --out."
+                + "\n  ".join(changes[:MOST_CHANGES] + ["…"] * (len(changes) > MOST_CHANGES))
+                + f"\nUndo them, carry on as before with `prior-search run {self.path}`, or start "
+                "a new study in another folder with --out."
             )
 
     @contextmanager
@@ -223,11 +243,14 @@ class StudyFolder:
         finally:
             lock.release()
 
-    def begin(self, study: Study, suite: Suite) -> list[str]:
+    def begin(self, study: Study, suite: Suite, inputs: dict[str, str]) -> list[str]:
         """Make the folder this study's, or make sure that it is. Needs the lock. Gives notes."""
         self.check(study)
-        fingerprint = Fingerprint(study=study, suite=suite.hash, tables=suite.table_hashes)
+        fingerprint = Fingerprint(
+            study=study, suite=suite.hash, tables=suite.table_hashes, inputs=inputs
+        )
         if self._has_results:
+            self._refuse(input_changes(read_json(Fingerprint, self.fingerprint).inputs, inputs))
             self.check_suite(suite)
         elif not self.exists or read_json(Fingerprint, self.fingerprint) != fingerprint:
             # Settings that gave no trial may be mended, and these were made under the old ones.
@@ -260,7 +283,7 @@ class StudyFolder:
     def write_trial(
         self,
         trial: Trial,
-        prior: Prior | None,
+        prior: TaskSource | None,
         scores: pd.DataFrame | None = None,
         steps: pd.DataFrame | None = None,
         traceback: str | None = None,
@@ -312,23 +335,3 @@ def _is_empty(path: Path) -> bool:
     return path.is_dir() and all(
         entry.name in (LOCK, ".DS_Store") or DRAFT.fullmatch(entry.name) for entry in path.iterdir()
     )
-
-
-def _settings(study: Study) -> dict[str, Any]:
-    """All that a trial's scores depend on. Tables are compared by content, since files move."""
-    free: dict[str, Any] = dict.fromkeys(
-        ["name", "trials", "confirmation", "stores", "limits"], True
-    )
-    own = {"model": study.model.resolved(), "training": study.training.resolved(study.model)}
-    return study.model_copy(update=own).model_dump(
-        mode="json", exclude=free | {"suite": {"tables"}, "training": {"device"}}
-    )
-
-
-def _changes(old: object, new: object, key: str) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for name in old | new:
-            inner = f"{key}.{name}".lstrip(".")
-            yield from _changes(old.get(name, "unset"), new.get(name, "unset"), inner)
-    elif old != new:
-        yield f"{key}: was {brief(old)}, is now {brief(new)}"

@@ -31,6 +31,7 @@ class ModelRecord(Block):
     format: Literal[1] = 1
     training: SeedRecord | None = None
     reason: str | None = None
+    precision: str | None = None
 
 
 class ModelStore:

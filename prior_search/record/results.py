@@ -1,6 +1,6 @@
 """What a trial leaves behind, and the ranking of a study's trials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dagzoo.core.settings import Block
+from dagzoo.core.settings import Block, ConfigError
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import Result
 from prior_search.record.confirmation import Confirmation
@@ -41,6 +41,15 @@ def breaches(objective: Objective, result: Result, seeds: Sequence[SeedRecord]) 
     )
 
 
+def require_one_precision(precisions: Iterable[str | None]) -> None:
+    """Rounding moves a model as much as a small change of its prior. None is one not recorded."""
+    if len(found := sorted(set(filter(None, precisions)))) > 1:
+        raise ConfigError(
+            f"Models that trained in {' and in '.join(found)} cannot be ranked together. Carry on "
+            "with the training.device and the kind of GPU that the first ones had."
+        )
+
+
 class Trial(Block):
     """A finished trial: its scores, or the reason why it has none."""
 
@@ -49,6 +58,7 @@ class Trial(Block):
     params: Point
     result: Result | None = None
     reason: str | None = None
+    machine_fault: bool = False  # it failed, but perhaps not through its prior
     first_score: float | None = None  # J without Stab, of the first seed alone
     projected: float | None = None  # of a trial that was stopped early: the J it was heading for
     seeds: tuple[SeedRecord, ...] = ()
@@ -94,6 +104,7 @@ class Ranking:
     pareto: bool = False
     confirmation: Confirmation | None = None  # None until there is one of just these trials
     reweighed: bool = False  # the objective is not the one that the search ran under
+    baseline_name: str = "the reference"
 
     @cached_property
     def ranked(self) -> list[Trial]:
@@ -140,7 +151,8 @@ class Ranking:
         ]
 
     @property
-    def reference(self) -> Trial | None:
+    def baseline(self) -> Trial | None:
+        """The trial of the study's baseline, which is the first to run."""
         return self.trials[0] if self.trials and self.trials[0].number == 0 else None
 
     def to_json(self) -> dict[str, Any]:
@@ -150,6 +162,7 @@ class Ranking:
             "study": self.name,
             "folder": str(self.folder),
             "objective": self.objective.model_dump(mode="json"),
+            "baseline": self.baseline_name,
             "best": self.best.number if self.best else None,
             "confirmed": self.confirmed,
             "leader": self.leader.number if self.leader else None,

@@ -65,7 +65,7 @@ def read_prior_text(path: Path, settings: Settings) -> str:
     trial, files = read_record(Trial, path / "trial.json")
     file = path / "prior.yaml"
     if not file.exists() and trial.reason and "prior.yaml" not in (files or ()):
-        raise ConfigError(f"Trial {trial.number} has no valid φ. {trial.reason}")
+        raise ConfigError(f"Trial {trial.number} has no valid prior. {trial.reason}")
     content = read_checked(file, (files or {}).get(file.name))
     if files is None and not (content.endswith(b"\n") and _is_its_prior(file, trial, settings())):
         raise Damaged(file, "it is not the whole prior that the trial's parameters give")
@@ -100,7 +100,7 @@ def _is_its_prior(file: Path, trial: Trial, study: Study) -> bool:
     try:
         # Counted, since fields that later releases add are rightly absent.
         fields = sum(len(block) for block in read_yaml(file).values() if isinstance(block, dict))
-        expected = study.prior_at(trial.params) if trial.number else study.reference
+        expected = study.prior_of(trial.number, trial.params)
         same = TaskSource.from_yaml(file).model_dump() == expected.model_dump()
     except ConfigError:
         return False

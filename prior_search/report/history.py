@@ -12,7 +12,7 @@ from prior_search.report.axes import Axis
 from prior_search.search.additive import collapse
 
 # Later kinds are drawn over earlier ones.
-KINDS = ("failed", "pruned", "complete", "breach", "finalist", "reference", "challenger")
+KINDS = ("failed", "pruned", "complete", "breach", "finalist", "baseline", "challenger")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def history(ranking: Ranking, challenger: int | None) -> History:
         if trial.breaches(ranking.objective):
             return "breach"
         if trial.number in (0, challenger):
-            return "challenger" if trial.number else "reference"
+            return "challenger" if trial.number else "baseline"
         return "finalist" if trial.number in finalists else "complete"
 
     records, best = {}, -inf
@@ -44,7 +44,7 @@ def history(ranking: Ranking, challenger: int | None) -> History:
     scores = [trial.estimate for trial in trials if trial.estimate is not None]
     noise, floor = _noise(trials), collapse(scores or [0])
     shown = [score for score in scores if score >= floor]
-    if ranking.reference and (result := ranking.reference.result):
+    if ranking.baseline and (result := ranking.baseline.result):
         shown += [result.J - (noise or 0), result.J + (noise or 0)]
     return History(
         Axis([0, 5, *(trial.number for trial in trials[-1:])], ticks=8),

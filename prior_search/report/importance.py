@@ -1,4 +1,4 @@
-"""Which fields of φ moved J, and which way, by the additive regression on the trials.
+"""Which settings of the prior moved J, and which way, by the additive regression on the trials.
 
 Its posterior does not depend on how the sampler chose the points.
 """
@@ -57,7 +57,7 @@ class _Terms(NamedTuple):
 
 def importance(dimensions: Mapping[str, Dimension], trials: Sequence[Trial]) -> Importance:
     """The effect of each field that varied."""
-    # The reference lacks the space's fixed values. Leaving out the pruned would hide what harms.
+    # The baseline is not of the search. Leaving out the pruned would hide what harms.
     usable = [
         trial
         for trial in trials

@@ -2,11 +2,13 @@
 
 import shlex
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dagzoo import Prior
-from prior_search.pages import differences, write_page
+from dagzoo import TaskSource
+from dagzoo.sources.paths import ENDS, Paths, differences
+from prior_search.pages import write_page
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking
 from prior_search.report.axes import Axis, number
@@ -15,13 +17,10 @@ from prior_search.report.importance import importance
 from prior_search.report.pair import read_pair
 from prior_search.report.reliability import diagrams
 from prior_search.settings.space import (
-    ENDS,
     Interval,
     contains,
-    describe,
     dimensions,
     to_unit,
-    value_at,
 )
 from prior_search.settings.study import Study
 
@@ -31,13 +30,21 @@ def write_report(folder: StudyFolder) -> Path:
     study, ranking = folder.read_study(), folder.read_ranking()
     pair, searched = read_pair(folder, ranking), dimensions(study.space)
     challenger = pair.number if pair else None
+    prior = folder.read_prior(challenger) if challenger else None
+    # A baseline of another kind has none of the winner's settings.
+    alike = prior and Paths(prior).settings.keys() == Paths(study.baseline_prior).settings.keys()
+    origin, unchanged = (
+        (study.baseline, study.baseline_prior) if alike else (study.prior, study.base_prior)
+    )
     write_page(
         folder.report,
         "report",
         "report/templates/page.html",
         Axis=Axis,
         number=number,
-        meaning=_meaning,
+        meaning=partial(_meaning, Paths(study.base_prior), Paths(prior or study.base_prior)),
+        baseline=study.baseline.title,
+        origin=origin,
         study=study,
         searched=searched,
         tables=[
@@ -52,25 +59,35 @@ def write_report(folder: StudyFolder) -> Path:
         history=history(ranking, challenger),
         pair=pair,
         diagrams=diagrams(pair.scores) if pair and pair.scores else None,
-        importance=importance(searched, ranking.trials),
-        changes=_changes(study, folder.read_prior(challenger)) if challenger else {},
+        importance=importance(
+            searched, [t for t in ranking.trials if study.in_space(t.number, t.params)]
+        ),
+        changes=_changes(study, prior, unchanged) if prior else {},
         commands=_commands(study, ranking, folder.best_prior.name),
     )
     return folder.report
 
 
-def _meaning(path: str) -> str:
-    end = {"min": "Lower end. ", "max": "Upper end. "}.get(path.rpartition(".")[2], "")
-    return end + describe(path).replace("`", "")
+def _meaning(base: Paths, own: Paths, path: str) -> str:
+    found = own.find(path) or base[path]
+    end = "" if found[1] is None else ("Lower end. ", "Upper end. ")[found[1]]
+    return end + found[0].description.replace("`", "")
 
 
-def _changes(study: Study, prior: Prior) -> dict[str, list[tuple[Any, float | None]]]:
-    """Where a prior differs: the reference's value and its own, each with its place in a range."""
-    reference, changes = study.reference, {}
-    for field in differences(prior, reference):
-        ends = [f"{field}.{end}" for end in ENDS]
-        for path in ends if study.space.keys() & ends else [field]:
-            old, new = value_at(reference, path), value_at(prior, path)
+def _changes(
+    study: Study, prior: TaskSource, other: TaskSource
+) -> dict[str, list[tuple[Any, float | None]]]:
+    """Where a prior differs: the other's value and its own, each with its place in a range."""
+    own, theirs, changes = Paths(prior), Paths(other), {}
+    spellings = {own.place_of(path): path for path in study.space if path in own}
+    for field in differences(prior, other):
+        ends = [f"{field}.{end}" for end in ENDS if f"{field}.{end}" in own]
+        by_ends = any(own.place_of(end) in spellings for end in ends)
+        for path in (spellings.get(own.place_of(p), p) for p in (ends if by_ends else [field])):
+            old, new = (
+                theirs.value(path) if field in theirs.settings else "not set",
+                own.value(path),
+            )
             if old != new:
                 changes[path] = [(value, _place(study, path, value)) for value in (old, new)]
     return changes
@@ -95,11 +112,12 @@ def _commands(study: Study, ranking: Ranking, best_prior: str) -> dict[str, str]
         longer = ["--budget-scale", "10", "-o", "model.safetensors"]
         commands |= {
             f"Get trial {best.number}'s J again": ["rerun", ".", *trial],
-            "Take its φ": ["export", ".", *trial, "-o", "prior.yaml"],
+            "Take its prior": ["export", ".", *trial, "-o", "prior.yaml"],
             "Train on it for longer": ["train", best_prior, "--study", ".", *longer],
         }
         if best.number:
-            priors = ["reference", best_prior]
+            priors = ["trials/0000/prior.yaml", best_prior]
+            priors += ["--own-sizes"] * bool(study.searched_sizes)
             commands["Compare it on test"] = ["compare", *priors, "--study", "."]
     # A new folder would lack this one's copies of DataFrames.
     if not any(table.frame for table in study.suite.tables):

@@ -22,15 +22,15 @@ Stage = Literal["test", "fresh", "search"]  # the last two are on the validation
 @dataclass(frozen=True)
 class Pair:
     stage: Stage
-    number: int | None  # the challenger's: the winner, or the runner-up if the reference won
-    results: dict[str, Result]  # of "reference" and "challenger", unless absent or failed
+    number: int | None  # the challenger's: the winner, or the runner-up if the baseline won
+    results: dict[str, Result]  # of "baseline" and "challenger", unless absent or failed
     scores: dict[str, pd.DataFrame]  # of the same and of "forest", or of none
 
     def parts(self, objective: Objective) -> dict[str, float]:
         """What each term adds to the challenger's lead, and the lead in J. Empty without both."""
         if len(self.results) < 2:
             return {}
-        old, new = self.results["reference"], self.results["challenger"]
+        old, new = self.results["baseline"], self.results["challenger"]
         return {"J": new.J - old.J} | {
             name: objective.total(**{name: getattr(new, name) - getattr(old, name)})
             for name in SCORES[1:]
@@ -65,7 +65,7 @@ def _confirmed(folder: StudyFolder, ranking: Ranking) -> Pair | None:
     finalists = tuple(entry for entry in confirmation.candidates[1:] if entry.validation)
     challenger = confirmation.judged or best_of(finalists) or next(iter(finalists), None)
     role: Role = "test" if confirmation.comparison else "validation"
-    sides = {"reference": confirmation.baseline, "challenger": challenger}
+    sides = {"baseline": confirmation.baseline, "challenger": challenger}
     sound = {side: entry for side, entry in sides.items() if entry and getattr(entry, role)}
     if not sound:
         return None
@@ -80,7 +80,7 @@ def _confirmed(folder: StudyFolder, ranking: Ranking) -> Pair | None:
 
 def _searched(folder: StudyFolder, ranking: Ranking) -> Pair | None:
     challenger = next((trial for trial in ranking.ranked if trial.number and trial.result), None)
-    sides = {"reference": ranking.reference, "challenger": challenger}
+    sides = {"baseline": ranking.baseline, "challenger": challenger}
     results = {side: trial.result for side, trial in sides.items() if trial and trial.result}
     if not results:
         return None

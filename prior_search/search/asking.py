@@ -15,7 +15,7 @@ from prior_search.record.results import Trial
 from prior_search.search.samplers import Sampler
 from prior_search.search.storage import open_optuna
 from prior_search.search.transform import SpaceTransform
-from prior_search.settings.space import Point, holds, value_at
+from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 
 Directions = dict[str, Literal["maximize", "minimize"]]
@@ -34,6 +34,7 @@ class Search:
     leave half a point, and it says truthfully which trials failed or were stopped early. The
     sampler's sees a stopped trial at the J it was heading for, and one that failed or breached a
     guardrail as the worst possible: Optuna's samplers would ignore them, and return to them.
+    It ignores a trial outside the space, and one that failed through the machine's fault.
     """
 
     def __init__(self, study: Study, stored: optuna.Study, finished: Mapping[int, Trial]) -> None:
@@ -47,8 +48,10 @@ class Search:
             if number >= len(held) and not trial:
                 self.ask()
                 continue
-            known = trial.params if trial else self._given(number)
-            self.points.append(known or self._transform.point(held[number].params))
+            known = trial.params if trial else study.given_point(number)
+            self.points.append(
+                self._transform.point(held[number].params) if known is None else known
+            )
             verdict = self._verdict(trial) if trial else ()
             self._seen.add_trial(self._frozen(number, *verdict))
             if number >= len(held):
@@ -59,7 +62,7 @@ class Search:
     def ask(self) -> int:
         """Start the next trial, and return its number; its point is added to `points`."""
         number = len(self.points)
-        if given := self._given(number):
+        if (given := self._study.given_point(number)) is not None:
             self.points.append(given)
             self._seen.add_trial(self._frozen(number))
         else:
@@ -80,14 +83,6 @@ class Search:
         state = TrialState[trial.state]
         self._stored.tell(trial.number, self._values(trial), state, skip_if_finished=True)
 
-    def _given(self, number: int) -> Point | None:
-        """The point of the reference or of a starting prior."""
-        if number > len(self._study.starts):
-            return None
-        reference = self._study.reference
-        point = {name: value_at(reference, name) for name in self._transform.dimensions}
-        return point | self._study.starts[number - 1] if number else point
-
     def _values(self, trial: Trial) -> list[float] | None:
         if trial.result is None:
             return None
@@ -95,18 +90,12 @@ class Search:
 
     def _verdict(self, trial: Trial) -> tuple[TrialState, list[float] | None]:
         """What the sampler is told of a finished trial."""
-        if not self._is_in_space(trial.number):
+        if trial.machine_fault or not self._study.in_space(trial.number, self.points[trial.number]):
             return TrialState.FAIL, None
         if trial.estimate is None or trial.breaches(self._study.objective):
             ways = directions(self._study).values()
             return TrialState.COMPLETE, [-math.inf if w == "maximize" else math.inf for w in ways]
         return TrialState.COMPLETE, self._values(trial) or [trial.estimate]
-
-    def _is_in_space(self, number: int) -> bool:
-        point, study = self.points[number], self._study
-        inside = holds(self._transform.dimensions, point)
-        # The reference does not take the space's fixed values.
-        return inside and (number > 0 or study.prior_at(point) == study.reference)
 
     def _frozen(
         self, number: int, state: TrialState = TrialState.RUNNING, values: list[float] | None = None

@@ -8,25 +8,25 @@ from dagzoo.core.threads import one_thread
 from prior_search.record.results import Ranking, Trial
 from prior_search.search.additive import posterior, tame
 from prior_search.search.transform import SpaceTransform
-from prior_search.settings.space import holds
 from prior_search.settings.study import Study
 
 DRAWS = 500
 
 
 def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
-    """The trials to confirm; the reference is not among them.
+    """The trials to confirm; the baseline is not among them.
 
     A trial's own J is partly luck, and the additive regression's may miss what is not additive,
-    so the two take turns to name their next best.
+    so finalists are taken alternately from the two rankings.
     """
-    trials = [trial for trial in ranking.ranked if trial.number]
-    # Once a space of choices is used up, its points come again.
+    trials = [trial for trial in ranking.ranked if trial is not ranking.baseline]
+    # Once a space of choices is used up, its points come again, and one may be the baseline.
     distinct = {
-        repr(trial.params): trial
+        study.prior_of(trial.number, trial.params).model_dump_json(): trial
         for trial in trials
-        if trial.merit(study.objective) is not None and not _is_reference(study, trial, ranking)
+        if trial.merit(study.objective) is not None
     }
+    distinct.pop(study.baseline_prior.model_dump_json(), None)
     by_score = list(distinct.values())
     if len(by_score) <= study.confirmation.finalists:
         return by_score
@@ -36,18 +36,13 @@ def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
     return list(named.values())[: study.confirmation.finalists]
 
 
-def _is_reference(study: Study, trial: Trial, ranking: Ranking) -> bool:
-    alike = ranking.reference is not None and trial.params == ranking.reference.params
-    return alike and study.prior_at(trial.params) == study.reference
-
-
 def _fitted(study: Study, trials: list[Trial]) -> dict[int, float]:
     """The regression's J, up to a constant, of the scored trials that lie in the space."""
     transform = SpaceTransform(study)
     scored = {
         trial.number: (transform.params(trial.params), trial.estimate)
         for trial in trials
-        if trial.estimate is not None and holds(transform.dimensions, trial.params)
+        if trial.estimate is not None and study.in_space(trial.number, trial.params)
     }
     if len(scored) < 2:
         return {}

@@ -20,10 +20,8 @@ from prior_search.settings.space import (
     Point,
     contains,
     dimensions,
-    extremes,
     from_unit,
     to_unit,
-    value_at,
 )
 from prior_search.settings.study import Study
 
@@ -103,8 +101,6 @@ def _distribution(study: Study, name: str) -> BaseDistribution:
     if isinstance(entry, Choices):
         return CategoricalDistribution([_param(entry, choice) for choice in entry.choices])
     assert isinstance(entry, Interval)
-    centre = next(extremes(study.space, study.reference))
-    taken = value_at(study.prior_at(centre | {name: entry.high}), name)
-    if isinstance(taken[0] if isinstance(taken, list) else taken, int):
+    if study.takes_whole_numbers(name):
         return IntDistribution(int(entry.low), int(entry.high), log=entry.log)
     return FloatDistribution(entry.low, entry.high, log=entry.log)

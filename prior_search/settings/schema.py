@@ -8,8 +8,9 @@ from pydantic_core.core_schema import TupleSchema
 from dagzoo import Prior
 from dagzoo.core.settings import Block
 from dagzoo.sources.base import FORMAT
+from dagzoo.sources.loading import SOURCES
+from dagzoo.sources.paths import Paths
 from prior_search.settings.loading import SHIPPED
-from prior_search.settings.space import describe, paths
 from prior_search.settings.study import Study
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -24,30 +25,37 @@ class _Ranges(GenerateJsonSchema):
 
 
 def _schema(block: type[Block]) -> dict[str, Any]:
-    return DIALECT | block.model_json_schema(schema_generator=_Ranges)
+    schema: dict[str, Any] = DIALECT | block.model_json_schema(schema_generator=_Ranges)
+    for name in schema.setdefault("$defs", {}).keys() & {"TaskSource", "NamedPrior"}:
+        schema["$defs"][name] = {"type": ["string", "object"]}
+    return schema
 
 
 def prior_schema() -> dict[str, Any]:
-    schema: dict[str, Any] = _schema(Prior)
+    """One object with the keys of every kind of prior."""
+    schema = _schema(Prior)
+    for other in map(_schema, SOURCES.values()):
+        schema["properties"] |= other["properties"]
+        schema["$defs"] |= other["$defs"]
+    schema["$defs"]["Part"]["additionalProperties"] = True
     schema["properties"]["format"] = {"const": FORMAT, "description": "The file format's version."}
-    return schema
+    return schema | {"patternProperties": {r"\.": {}}}  # dotted keys
 
 
 def study_schema() -> dict[str, Any]:
     """Lists every path of φ under `space`, so that an editor can complete them."""
-    schema: dict[str, Any] = _schema(Study)
+    schema, known = _schema(Study), Paths(Prior())
     space = schema["properties"]["space"]
     schema["$defs"]["Entry"] = space["additionalProperties"]
     space["properties"] = {
-        path: {"$ref": "#/$defs/Entry", "description": describe(path)} for path in paths()
+        path: {"$ref": "#/$defs/Entry", "description": known[path][0].description} for path in known
     }
-    # Paths may also be nested under their blocks.
-    space["additionalProperties"] = {"type": "object"}
-    starts = schema["properties"]["starts"]
-    starts["items"] = {"anyOf": [{"type": "string"}, starts["items"]]}
+    space["additionalProperties"] = True  # nested paths, and those of other kinds of prior
     schema["properties"]["extends"] = {
-        "enum": list(SHIPPED),
-        "description": "Start from this study.",
+        "type": "string",
+        "examples": list(SHIPPED),
+        "description": "Start from this study: a shipped one, a file or a study folder.",
     }
-    schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["extends"]}]
-    return schema
+    schema["properties"]["format"] |= {"enum": [1, schema["properties"]["format"].pop("const")]}
+    del schema["required"]
+    return schema | {"anyOf": [{"required": ["space"]}, {"required": ["extends"]}]}

@@ -1,25 +1,21 @@
-"""The search space: dotted paths of φ, each with a range, a set of choices or a fixed value."""
+"""The search space: paths of a prior, each with a range, a set of choices or a fixed value."""
 
-import functools
 import math
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import Field, JsonValue, model_validator
 
-from dagzoo import Prior
-from dagzoo.core.settings import Block, ConfigError, brief, field_paths, nearest, validate
-
-# A field that holds a pair is searched by its ends, as in layout.nodes.max.
-ENDS = ("min", "max")
+from dagzoo import TaskSource
+from dagzoo.core.settings import Block, ConfigError, brief, nearest, validate
+from dagzoo.sources.paths import ENDS, Paths
 
 
 class Interval(Block):
     """Numbers from low to high, both included; whole numbers if the field takes only those."""
 
-    low: float = Field(description="The least value.")
-    high: float = Field(description="The greatest value.")
+    low: int | float = Field(description="The least value.")
+    high: int | float = Field(description="The greatest value.")
     log: bool = Field(False, description="Search on a logarithmic scale.")
 
     @model_validator(mode="after")
@@ -40,117 +36,33 @@ class Choices(Block):
 
 
 Dimension = Interval | Choices
-Fixed = bool | int | float | str | list[int | float] | None
+Fixed = bool | int | float | str | list[JsonValue] | None
 Space = dict[str, Dimension | Fixed]
 Point = dict[str, Any]
 
 
-def value_at(prior: Prior, path: str) -> Any:
-    """The value of φ at a dotted path, as plain data."""
-    value: Any = prior
-    for name in path.split("."):
-        value = value[ENDS.index(name)] if name in ENDS else getattr(value, name)
-    return list(value) if isinstance(value, tuple) else value
-
-
-@functools.cache
-def paths() -> tuple[str, ...]:
-    """Every path that a space may name, in φ's order."""
-    default = Prior()
-    found = []
-    for path in field_paths(Prior):
-        found.append(path)
-        if isinstance(value_at(default, path), list):
-            found += [f"{path}.{end}" for end in ENDS]
-    return tuple(found)
-
-
-def field_of(path: str) -> str:
-    """The path of the field itself, where `path` names an end of a pair."""
-    field, _, end = path.rpartition(".")
-    return field if end in ENDS else path
-
-
-def describe(path: str) -> str:
-    """What the field at a path means."""
-    *blocks, name = field_of(path).split(".")
-    block = functools.reduce(getattr, blocks, Prior())
-    return type(block).model_fields[name].description or ""
-
-
-def place(point: Mapping[str, Any], prior: Prior, source: str) -> Prior:
-    """`prior` with a point's values in place of its own."""
-    data = prior.model_dump(mode="json")
-    for path, value in point.items():
-        *blocks, name = field_of(path).split(".")
-        block: Any = functools.reduce(lambda inner, key: inner[key], blocks, data)
-        if path != field_of(path):
-            held = block[name]
-            pair = list(held) if isinstance(held, list | tuple) and len(held) == 2 else [held] * 2
-            pair[ENDS.index(path.rpartition(".")[2])], value = value, pair
-        block[name] = value
-    try:
-        return validate(Prior, data, source)
-    except ConfigError as error:
-        message = re.sub(r"\.([01]) = ", lambda end: f".{ENDS[int(end[1])]} = ", str(error))
-        raise ConfigError(message.splitlines()[0]) from None
-
-
-def flatten(entries: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Entries by their whole path, whether they were written dotted or nested."""
-    for key, entry in entries.items():
-        path = f"{prefix}{key}"
-        if isinstance(entry, dict) and _holds_paths(path, entry):
-            yield from flatten(entry, f"{path}.")
-        else:
-            yield path, entry
-
-
-def by_path(entries: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    """As `flatten`, but a path that φ lacks is refused, with `prefix` before its name."""
-    for path, entry in flatten(entries):
-        if path not in paths():
-            raise ConfigError(
-                f"{prefix}{path} = {brief(entry)}: not a path in φ. "
-                f"Did you mean {_nearest_path(path)}?"
-            )
-        yield path, entry
-
-
-def _holds_paths(path: str, entry: dict[Any, Any]) -> bool:
-    if path in paths():
-        return False
-    return any(known.startswith(f"{path}.") for known in paths()) and not (
-        entry.keys() & {*Interval.model_fields, *Choices.model_fields}
-    )
-
-
-def read_space(entries: object) -> Space:
+def read_space(entries: object, prior: TaskSource) -> Space:
     """A study file's `space`, with every path and range checked."""
     if not isinstance(entries, dict):
         raise ConfigError(
             f"space = {brief(entries)}: write lines such as "
             "`layout.edge_bias: {low: -1, high: 3}` under it."
         )
+    known, spellings = Paths(prior), {}
     space: Space = {}
-    for path, entry in by_path(entries, "space."):
-        if path in space:
+    for path, entry in known.flatten(entries, "space."):
+        if (place := known.place_of(path)) in spellings:
             raise ConfigError(f"space.{path} is given twice.")
-        space[path] = _read_entry(path, entry)
-    for path in space:
-        if (whole := path.rpartition(".")[0]) in space:
+        spellings[place], space[path] = path, _read_entry(path, entry, known)
+    for (at, keys, end), path in spellings.items():
+        if end >= 0 and (whole := spellings.get((at, keys, -1))):
             raise ConfigError(f"space.{path} and space.{whole} set the same value: keep one.")
     # The sampler draws in this order, so the order of a file's lines must not matter.
-    return {path: space[path] for path in paths() if path in space}
+    return {path: space[path] for _, path in sorted(spellings.items())}
 
 
-def _nearest_path(path: str) -> str:
-    misplaced = [known for known in paths() if known.endswith("." + path.rpartition(".")[2])]
-    return nearest(path, misplaced if len(misplaced) == 1 else paths())
-
-
-def _read_entry(path: str, entry: Any) -> Dimension | Fixed:
-    is_pair = f"{path}.max" in paths()
+def _read_entry(path: str, entry: Any, known: Paths) -> Dimension | Fixed:
+    is_pair = f"{path}.max" in known
     if isinstance(entry, dict):
         keys = [*Interval.model_fields, *Choices.model_fields]
         if is_pair and entry.keys() & {*ENDS}:
@@ -165,18 +77,26 @@ def _read_entry(path: str, entry: Any) -> Dimension | Fixed:
             )
         kind = Choices if "choices" in entry else Interval
         return validate(kind, entry, f"space.{path}")  # type: ignore[return-value]
-    if isinstance(entry, list) and not (is_pair and all(isinstance(x, int | float) for x in entry)):
+    is_list = isinstance(known.value(path), list) and not is_pair  # an option may be any list
+    if (
+        isinstance(entry, list)
+        and not is_list
+        and not (is_pair and all(isinstance(x, int | float) for x in entry))
+    ):
         raise ConfigError(
             f"space.{path} = {brief(entry)}: a list could mean a range or choices. "
             "Write {low: A, high: B} or {choices: [A, B]}."
         )
-    fixed: Dimension | Fixed = entry
-    return fixed
+    return cast(Fixed, entry)
 
 
 def dimensions(space: Space) -> dict[str, Dimension]:
     """The entries that are searched."""
     return {path: entry for path, entry in space.items() if isinstance(entry, Dimension)}
+
+
+def fixed_values(space: Space) -> Point:
+    return {path: entry for path, entry in space.items() if not isinstance(entry, Dimension)}
 
 
 def contains(dimension: Dimension, value: object) -> bool:
@@ -186,7 +106,7 @@ def contains(dimension: Dimension, value: object) -> bool:
 
 
 def holds(searched: Mapping[str, Dimension], point: Point) -> bool:
-    """Whether a point lies in the space. The reference's and a start's may not."""
+    """Whether a point lies in the space. The baseline's and a start's may not."""
     return all(contains(entry, point.get(path)) for path, entry in searched.items())
 
 
@@ -201,10 +121,10 @@ def from_unit(interval: Interval, place: float, whole: bool) -> float:
     low, high = interval.low - whole / 2, interval.high + whole / 2
     value: float = low * (high / low) ** place if interval.log else low + place * (high - low)
     value = min(max(value, interval.low), interval.high)
-    return round(value) if whole else value
+    return round(value) if whole else float(value)
 
 
-def extremes(space: Space, reference: Prior) -> Iterator[Point]:
+def extremes(space: Space, prior: TaskSource) -> Iterator[Point]:
     """Points that show a fault of the space: each end and choice, and the narrowest pairs."""
     options = {
         path: entry.choices if isinstance(entry, Choices) else [entry.low, entry.high]
@@ -212,8 +132,9 @@ def extremes(space: Space, reference: Prior) -> Iterator[Point]:
     }
     centre: Point = dict(space)
     narrow: Point = {}
+    known = Paths(prior)
     for path, entry in dimensions(space).items():
-        value, end = value_at(reference, path), path.rpartition(".")[2]
+        value, end = known.value(path), path.rpartition(".")[2]
         centre[path] = value if contains(entry, value) else options[path][-1]
         numbers = sorted(option for option in options[path] if isinstance(option, int | float))
         if end in ENDS and numbers:

@@ -1,57 +1,85 @@
-"""Starting priors, as points of a study's space."""
+"""Starting priors: points of a study's space where they can be, and else whole priors."""
 
-from collections.abc import Mapping
-from typing import Any
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from dagzoo.core.settings import ConfigError
-from prior_search.settings.space import (
-    ENDS,
-    Dimension,
-    Point,
-    by_path,
-    contains,
-    dimensions,
-    place,
-    value_at,
-)
-from prior_search.settings.study import Study
-from prior_search.settings.template import flow
+from dagzoo import TaskSource
+from dagzoo.core.settings import ConfigError, brief
+from dagzoo.sources.loading import shipped_priors
+from dagzoo.sources.paths import ENDS, Paths, place
+from dagzoo.sources.reading import Reading
+from prior_search.settings.priors import NamedPrior, is_stored
+from prior_search.settings.space import Point, fixed_values
+from prior_search.settings.study import MAX_STARTS, Study
+
+Start = NamedPrior | Point
+# The priors of a study folder's best trials, or None if there is no study at that path.
+BestOf = Callable[[Path], Sequence[NamedPrior] | None]
 
 
-def start_point(study: Study, values: Mapping[Any, Any], source: str) -> Point:
-    """The searched ones of these values of φ. The others must be what every trial has."""
-    searched, given = dimensions(study.space), dict(by_path(values, f"{source}: "))
-    fixed = {path: entry for path, entry in study.space.items() if path not in searched}
-    prior = place(fixed | given, study.reference, source)
+def read_starts(study: Study, entries: object, best_of: BestOf) -> tuple[Start, ...]:
+    """Paths among the entries start from the working directory."""
+    entries = entries if isinstance(entries, list | tuple) else [entries]
+    if len(entries) > MAX_STARTS:
+        raise ConfigError(f"starts has {len(entries):,} priors, and the limit is {MAX_STARTS:,}.")
+    starts: list[Start] = []
+    for index, entry in enumerate(entries, 1):
+        source, is_path = f"Start {index}", isinstance(entry, str | os.PathLike)
+        if is_stored(entry):
+            starts.append(NamedPrior.read(entry, source, Reading()))
+        elif isinstance(entry, dict):
+            starts.append(_of_values(study, entry, source))
+        elif (
+            is_path
+            and entry not in shipped_priors()
+            and (best := best_of(Path(str(entry)))) is not None
+        ):
+            found = (_of_prior(study, named) for named in best)
+            starts += [start for start in found if start is not None and start not in starts]
+        elif is_path or isinstance(entry, TaskSource):
+            named = NamedPrior.read(entry, source.lower(), Reading())
+            start = _of_prior(study, named.model_copy(update={"name": Path(named.name).name}))
+            if start is None:
+                raise ConfigError(
+                    f"{source} is the baseline, which is always trial 0. Leave it out."
+                )
+            starts.append(start)
+        else:
+            raise ConfigError(
+                f"{source} = {brief(entry)}: give a prior, a study folder, "
+                "or a mapping such as {layout.edge_bias: 2}."
+            )
+    for start in starts:
+        if isinstance(start, NamedPrior):
+            study.require_task(start.prior, start.name)
+    return tuple(starts)
+
+
+def _of_values(study: Study, values: Point, source: str) -> Start:
+    """Other settings are as in every trial, and other searched ones as in the study's prior."""
+    given = dict(Paths(study.base_prior).flatten(values, f"{source}: "))
+    if not given:
+        raise ConfigError(f"{source} gives no value to any path of the prior.")
+    prior = place(fixed_values(study.space) | given, study.base_prior, source)
     # A pair may be given whole and searched by its ends, or the other way round.
     named = {*given, *(f"{path}.{end}" for path in given for end in ENDS)}
     named |= {path.rpartition(".")[0] for path in given}
-    point = {
-        path: _as_searched(value_at(prior, path), entry)
-        for path, entry in searched.items()
-        if path in named
+    point = {path: value for path, value in study.point_of(prior).items() if path in named}
+    is_point = point and study.makes(point, prior)
+    return point if is_point else NamedPrior(name=source.lower(), prior=prior)
+
+
+def _of_prior(study: Study, named: NamedPrior) -> Start | None:
+    """None for the baseline. A prior's own table sizes count only where the space searches them."""
+    own, kept = named.prior.table_sizes.given, Paths(named.prior)
+    searched = {
+        path: kept.value(path)
+        for path in study.searched_sizes
+        if path in kept and own.keys() & {*path.split(".")}
     }
-    reached = place(fixed | point, study.reference, source)
-    faults = [
-        f"{path} = {flow(value)} is outside {flow(searched[path])}"
-        for path, value in point.items()
-        if not contains(searched[path], value)
-    ] + [
-        f"{path} = {flow(value)} is not searched, and is {flow(held)} in every trial"
-        for path in given
-        if (value := value_at(prior, path)) != (held := value_at(reached, path))
-    ]
-    if faults:
-        raise ConfigError(
-            f"{source} is outside the space:\n  " + "\n  ".join(faults) + "\n"
-            "Widen the space, or write the start as a mapping of the paths that it searches."
-        )
-    if not point:
-        raise ConfigError(f"{source} gives no value to any path that the space searches.")
-    return point
-
-
-def _as_searched(value: Any, entry: Dimension) -> Any:
-    """In the space, one number may stand for both ends of a pair."""
-    single = isinstance(value, list) and value[0] == value[1] and not contains(entry, value)
-    return value[0] if single else value
+    prior = place(searched, named.prior.with_sizes(dict(study.sizes)), named.name)
+    if prior == study.baseline_prior:
+        return None
+    point = study.point_of(prior)
+    return point if study.makes(point, prior) else NamedPrior(name=named.name, prior=prior)

@@ -1,44 +1,39 @@
 """A study: what is searched, how each trial is trained, and how it is scored."""
 
 import math
-from collections.abc import Container
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
-from dagzoo import Prior
-from dagzoo.core.fields import Range, Rows
+from dagzoo import TaskSource
 from dagzoo.core.settings import Block, ConfigError, validate
+from dagzoo.sources.loading import SIZE_PATHS
+from dagzoo.sources.paths import Paths, place, value_at
+from dagzoo.sources.reading import Reading
 from objectives.scoring.objective import Objective
 from objectives.suite.config import SuiteConfig
 from prior_search.settings.addresses import Stores
 from prior_search.settings.limits import Limits
 from prior_search.settings.migration import migrated
-from prior_search.settings.space import Point, Space, dimensions, extremes, place, read_space
+from prior_search.settings.priors import NamedPrior, Sizes, shared_sizes
+from prior_search.settings.space import (
+    Interval,
+    Point,
+    Space,
+    contains,
+    dimensions,
+    extremes,
+    fixed_values,
+    holds,
+    read_space,
+)
 from sandwich.config import ModelConfig
-from sandwich.training.config import Training, require_classes
+from sandwich.training.config import Training
 
 MAX_SEEDS = 100
 MAX_TRIALS = 100_000
 MAX_STARTS = 1000
-SIZE_PATHS = ("task.train_rows", "task.test_rows", "observation.features")
 FRESH = 10**9  # above every trial's seed, under any study seed
-
-
-class Sizes(Block):
-    """The sizes of generated tables, wherever the space or a prior's file does not set them."""
-
-    train_rows: Range[Rows] = Field((32, 224), description="Training rows of a task.")
-    test_rows: Range[Rows] = Field((64, 64), description="Test rows of a task.")
-    features: Range[Annotated[int, Field(ge=1)]] = Field((3, 24), description="Columns of a task.")
-
-    def fill(self, prior: Prior, source: str, forced: Container[str] = ()) -> Prior:
-        """`prior` with these sizes, except where it was given its own and they are not forced."""
-        data = prior.model_dump(exclude_unset=True)
-        for block, name in (path.split(".") for path in SIZE_PATHS):
-            if name not in data.setdefault(block, {}) or name in forced:
-                data[block][name] = getattr(self, name)
-        return validate(Prior, data, source)
 
 
 class Confirming(Block):
@@ -48,7 +43,7 @@ class Confirming(Block):
         3, ge=0, le=20, description="Trials that are trained again; 0 leaves confirmation out."
     )
     seeds: int = Field(
-        6, ge=2, le=MAX_SEEDS, description="Fresh models for each of them, and for the reference."
+        6, ge=2, le=MAX_SEEDS, description="Fresh models for each of them, and for the baseline."
     )
     cells: int | None = Field(
         None, ge=1, le=200_000_000, description="Score them on this many cells, not on suite.cells."
@@ -59,7 +54,7 @@ class Confirming(Block):
 
 
 class Study(Block):
-    """A study file. It may also say `extends: NAME` to start from a shipped study."""
+    """A study file. It may also say `extends: STUDY` to start from another study."""
 
     format: Literal[2] = Field(2, description="The version of this file's format.")
     name: str = Field(
@@ -68,7 +63,10 @@ class Study(Block):
         max_length=100,
         description="Names the MLflow experiment and the default folder, runs/NAME.",
     )
-    trials: int = Field(20, ge=1, le=MAX_TRIALS, description="Trials in all; 0 is the reference.")
+    task: Literal["classification"] = Field("classification", description="The kind of task.")
+    prior: NamedPrior = Field(description="What the space changes: a prior's name or path.")
+    baseline: NamedPrior = Field(description="Trial 0, which the verdict is against.")
+    trials: int = Field(20, ge=1, le=MAX_TRIALS, description="Trials in all; 0 is the baseline.")
     seed: int = Field(0, ge=0, le=10**6, description="Fixes the sampler and the training seeds.")
     seeds: int = Field(2, ge=1, le=MAX_SEEDS, description="Models that each trial trains.")
     sampler: Literal["additive", "tpe", "gp", "cmaes", "qmc", "random"] = Field(
@@ -77,10 +75,10 @@ class Study(Block):
     startup_trials: int = Field(
         10, ge=1, description="Trials that finish before the sampler stops drawing at random."
     )
-    starts: tuple[Point, ...] = Field(
+    starts: tuple[Annotated[NamedPrior | Point, Field(union_mode="left_to_right")], ...] = Field(
         (),
         max_length=MAX_STARTS,
-        description="Priors for trials 1, 2, …: `tuned`, a prior's file, or {PATH: VALUE, …}.",
+        description="Priors for trials 1, 2, …: a prior, a study folder, or {PATH: VALUE, …}.",
     )
     pareto: bool = Field(
         False, description="Search the Pareto front of the four terms; no trial then stops early."
@@ -89,7 +87,7 @@ class Study(Block):
         0.0, ge=0, le=0.9, description="The share of trials that stop after one seed; 0 is none."
     )
     space: Space = Field(
-        description="Paths of φ: {low: A, high: B}, with log: true if wanted; "
+        description="Paths of the prior: {low: A, high: B}, with log: true if wanted; "
         "{choices: [A, B]}; or a fixed value."
     )
     sizes: Sizes = Field(Sizes(), description="Generated tables, as [least, most].")
@@ -98,18 +96,25 @@ class Study(Block):
     suite: SuiteConfig = Field(SuiteConfig(), description="The held-out episodes.")
     objective: Objective = Field(Objective(), description="The weights in J.")
     confirmation: Confirming = Field(
-        Confirming(), description="After the last trial, the finalists face the reference."
+        Confirming(), description="After the last trial, the finalists face the baseline."
     )
     stores: Stores = Field(Stores(), description="Shared servers; passwords are never saved.")
     limits: Limits = Field(Limits(), description="When a trial is given up.")
 
     @model_validator(mode="before")
     @classmethod
-    def _read(cls, data: Any) -> Any:
+    def _read(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, dict):
             return data
-        data = migrated(data)
-        return data | {"space": read_space(data["space"])} if "space" in data else data
+        data, reading = migrated(data), Reading.of(info)
+        prior = NamedPrior.read(data.get("prior") or "reference", "prior", reading)
+        baseline = NamedPrior.read(data.get("baseline") or prior, "baseline", reading)
+        data = data | {"prior": prior, "baseline": baseline}
+        sizes = data.get("sizes", {})
+        if isinstance(sizes, dict) and Sizes.model_fields.keys() - sizes:
+            stored = [baseline.prior] if baseline.prior.fixed_sizes else []
+            data["sizes"] = {**shared_sizes([prior.prior, *stored]), **sizes}
+        return data | {"space": read_space(data["space"], prior.prior)} if "space" in data else data
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -124,15 +129,35 @@ class Study(Block):
         if self.pareto and self.sampler == "cmaes":
             raise ConfigError("sampler = 'cmaes' has one objective: with pareto, choose another.")
         self.objective.check(self.suite.family_names)
-        reference = self.reference
-        for point in extremes(self.space, reference):
-            require_classes(place(point, reference, "space"), "space")
+        self.require_task(self.baseline_prior, "baseline")
+        base = self.base_prior
+        self.require_task(base, "prior")
+        for point in extremes(self.space, base):
+            self.require_task(place(point, base, "space"), "space")
         return self
 
+    def require_task(self, prior: TaskSource, source: str) -> TaskSource:
+        if prior.task_kind != self.task:
+            raise ConfigError(
+                f"{source}: the prior makes {prior.task_kind} tasks, and the study's task is "
+                f"{self.task}."
+            )
+        return prior
+
     @property
-    def reference(self) -> Prior:
-        """Trial 0: the default prior at this study's sizes, whatever the space fixes."""
-        return self.sizes.fill(Prior(), "sizes")
+    def base_prior(self) -> TaskSource:
+        """What the space changes: `prior` at this study's sizes."""
+        return self.prior.prior.with_sizes(dict(self.sizes))
+
+    @property
+    def baseline_prior(self) -> TaskSource:
+        return self.baseline.prior.with_sizes(dict(self.sizes))
+
+    @property
+    def given_priors(self) -> dict[str, TaskSource]:
+        """By name, those that the study holds whole, and that its space does not make."""
+        starts = {start.name: start.prior for start in self.starts if isinstance(start, NamedPrior)}
+        return {self.baseline.title: self.baseline_prior} | starts
 
     @property
     def training_seeds(self) -> list[int]:
@@ -167,9 +192,76 @@ class Study(Block):
             }
         )
 
-    def prior_at(self, point: Point) -> Prior:
-        """The φ that has a sampled point's values and the space's fixed ones."""
-        return place(self.space | point, self.reference, "space")
+    def prior_at(self, point: Point) -> TaskSource:
+        """The prior that has a point's values and the space's fixed ones."""
+        return place(fixed_values(self.space) | point, self.base_prior, "space")
+
+    def point_of(self, prior: TaskSource) -> Point:
+        """A prior's values at those of the searched paths that it has."""
+        known, point = Paths(prior), {}
+        for path, entry in dimensions(self.space).items():
+            if path in known and (known.value(path) is not None or not known[path][0].is_option):
+                value = known.value(path)
+                # In the space, one number may stand for both ends of a pair.
+                single = known[path][0].is_pair and isinstance(value, list) and value[0] == value[1]
+                point[path] = value[0] if single and not contains(entry, value) else value
+        return point
+
+    def makes(self, point: Point, prior: TaskSource) -> bool:
+        try:
+            return self.prior_at(point) == prior
+        except ConfigError:
+            return False
+
+    def given_point(self, number: int) -> Point | None:
+        """That of the baseline's trial or of a start's; None where the sampler chooses."""
+        if number > len(self.starts):
+            return None
+        start = self.starts[number - 1] if number else None
+        if isinstance(start, dict):
+            return self.point_of(self.base_prior) | start
+        return self.point_of(start.prior if start else self.baseline_prior)
+
+    def prior_of(self, number: int, point: Point) -> TaskSource:
+        """The prior of the trial with this number and point."""
+        return self._whole_prior(number) or self.prior_at(point)
+
+    @property
+    def searched_sizes(self) -> list[str]:
+        """The paths of the space that set table sizes."""
+        fields = {path: path.removesuffix(".min").removesuffix(".max") for path in self.space}
+        return [path for path, field in fields.items() if field.endswith(tuple(SIZE_PATHS))]
+
+    def name_of(self, number: int) -> str | None:
+        """That of the trial's prior, if it is the baseline or a start that is held whole."""
+        if number == 0:
+            return self.baseline.name
+        start = self.starts[number - 1] if number <= len(self.starts) else None
+        return start.name if isinstance(start, NamedPrior) else None
+
+    def in_space(self, number: int, point: Point) -> bool:
+        """Whether the space could have made this trial's prior, so that it speaks for its point."""
+        whole = self._whole_prior(number)
+        return holds(dimensions(self.space), point) and (not whole or self.makes(point, whole))
+
+    def takes_whole_numbers(self, path: str) -> bool:
+        """Of a path that is searched over a range."""
+        base, entry = self.base_prior, self.space[path]
+        assert isinstance(entry, Interval)
+        own, _ = Paths(base)[path]
+        if own.is_option:  # which has no type, so the range and the prior's value must tell
+            whole = isinstance(entry.low, int) and isinstance(entry.high, int)
+            fraction = isinstance(value_at(base, path), float) or (entry.low, entry.high) == (0, 1)
+            return whole and not fraction
+        centre = next(extremes(self.space, base))
+        taken = value_at(self.prior_at(centre | {path: entry.high}), path)
+        return isinstance(taken[0] if isinstance(taken, list) else taken, int)
+
+    def _whole_prior(self, number: int) -> TaskSource | None:
+        if number == 0:
+            return self.baseline_prior
+        start = self.starts[number - 1] if number <= len(self.starts) else None
+        return start.prior if isinstance(start, NamedPrior) else None
 
 
 def _times(ceiling: float | None, factor: float) -> float | None:

@@ -9,7 +9,9 @@ import yaml
 from pydantic import BaseModel
 
 from dagzoo.core.yaml_files import parse_yaml
-from prior_search.settings.space import Space, describe
+from dagzoo.sources.paths import Paths
+from prior_search.settings.priors import NamedPrior
+from prior_search.settings.space import Space
 from prior_search.settings.study import Study
 
 
@@ -25,24 +27,26 @@ def _block(block: BaseModel, indent: str) -> Iterator[str]:
             yield ""
         if field.description:
             yield f"{indent}# {field.description}"
-        if isinstance(value, BaseModel):
+        if isinstance(value, BaseModel) and not isinstance(value, NamedPrior):
             yield f"{indent}{name}:"
             yield from _block(value, indent + "  ")
         elif isinstance(block, Study) and name == "space":
             yield "space:"
-            yield from _space(value)
+            yield from _space(value, Paths(block.prior.prior))
         else:
             yield f"{indent}{name}: {flow(value)}"
 
 
-def _space(space: Space) -> Iterator[str]:
+def _space(space: Space, known: Paths) -> Iterator[str]:
     for path, entry in space.items():
-        yield f"  # {describe(path)}"
+        yield f"  # {known[path][0].description}"
         yield f"  {path}: {flow(entry)}"
 
 
 def flow(value: object) -> str:
     """A value as YAML on one line."""
+    if isinstance(value, NamedPrior):
+        return flow(value.written())
     if isinstance(value, BaseModel):
         return flow(value.model_dump(exclude_defaults=True))
     if isinstance(value, dict):
@@ -51,6 +55,6 @@ def flow(value: object) -> str:
         return "[" + ", ".join(map(flow, value)) + "]"
     if not isinstance(value, str):
         return json.dumps(value)
-    if re.fullmatch(r"[A-Za-z]\w*", value) and parse_yaml(value) == value:
+    if re.fullmatch(r"[A-Za-z][\w-]*", value) and parse_yaml(value) == value:
         return value
     return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=math.inf).strip()

@@ -25,12 +25,12 @@ class Copy(Protocol):
         """The warning for a fault."""
 
 
-def shared_names(study: Study, folder: StudyFolder, reference: Trial) -> Iterator[str]:
+def shared_names(study: Study, folder: StudyFolder, first: Trial) -> Iterator[str]:
     """Names on a shared store. The first that holds only this folder's trials is the one to use.
 
     The start of trial 0 tells studies apart, and the inode a folder from its copies, which may be
     running at this moment. Later names are for a folder that was restored to an earlier state.
     """
-    identity = f"{reference.started} {folder.path.stat().st_ino}".encode()
+    identity = f"{first.started} {folder.path.stat().st_ino}".encode()
     name = f"{study.name}-{hashlib.sha256(identity).hexdigest()[:8]}"
     return itertools.chain([name], (f"{name}-{index}" for index in itertools.count(2)))

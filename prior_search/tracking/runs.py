@@ -1,20 +1,20 @@
 """What an MLflow run holds: one for each trial, and one for the confirmation."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from dagzoo import Prior
-from dagzoo.core.settings import field_paths
+from dagzoo.sources.paths import Paths
 from objectives import Result
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Trial
 from prior_search.record.trials import read_steps
-from prior_search.settings.space import dimensions, value_at
+from prior_search.settings.space import dimensions
 from prior_search.settings.study import Study
 from prior_search.settings.template import flow
 
@@ -43,8 +43,9 @@ def start_of(trial: Trial) -> int:
 
 def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
     path, result = folder.trial_path(trial.number), trial.result
+    name = study.name_of(trial.number)
     run = Run(
-        name=f"trial-{trial.number}" if trial.number else "trial-0 (reference)",
+        name=f"trial-{trial.number}" + (f" ({name})"[:200] if name else ""),
         status=STATUS[trial.state],
         start=start_of(trial),
         end=int(trial.finished * 1000),
@@ -52,6 +53,7 @@ def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
             "trial": str(trial.number),
             "state": trial.state,
             "seeds": flow(study.training_seeds),
+            "baseline": study.baseline.name,
             "study_seed": str(study.seed),
             "budget_cells": str(study.training.cells),
             "suite": result.suite if result else "",
@@ -59,14 +61,14 @@ def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
             "breaches": "; ".join(trial.breaches(study.objective)),
             "reason": (trial.reason or "")[:5000],
         }
-        | {f"version.{name}": version for name, version in trial.versions.items()},
+        | {f"version.{_plain(key)}": version for key, version in trial.versions.items()},
         metrics=dict(_trial_metrics(trial)),
         files=[path / "prior.yaml", path / "traceback.txt"],
         params=trial.params,
     )
     if (path / "prior.yaml").exists():
         prior = folder.read_prior(trial.number)
-        run.params = {name: value_at(prior, name) for name in field_paths(Prior)} | trial.params
+        run.params = Paths(prior).values(locations=False) | trial.params
     if (path / "steps.parquet").exists():
         run.curves += _curves(read_steps(path))
     return run
@@ -75,8 +77,9 @@ def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
 def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) -> Run:
     """None of its metrics has a trial's name, so it is never sorted among the trials."""
     metrics: dict[str, float | None] = {}
+    base = "reference" if confirmation.baseline.name == "the reference" else "baseline"
     for candidate in confirmation.candidates:
-        name = f"trial-{candidate.number}" if candidate.number else "reference"
+        name = f"trial-{candidate.number}" if candidate.number else base
         for role, result in [("validation", candidate.validation), ("test", candidate.test)]:
             for score in (*SCORES, result.loss_name) if result else ():
                 metrics[f"{role}/{name}/{score}"] = getattr(result, score)
@@ -108,6 +111,11 @@ def experiment_tags(study: Study) -> dict[str, str]:
         "mlflow.experimentKind": "custom_model_development",
         f"mlflow.sharedViewState.{VIEW}": json.dumps(view),
     }
+
+
+def _plain(name: str) -> str:
+    """MLflow refuses a name with other letters, and a dump's may hold any."""
+    return re.sub(r"[^\w. -]|\.\.", "_", name)[:200]
 
 
 def _trial_metrics(trial: Trial) -> Iterator[tuple[str, float | None]]:

@@ -9,7 +9,8 @@ from sqlalchemy import make_url
 
 from dagzoo import ConfigError
 from prior_search.settings.addresses import Address, Stores
-from prior_search.settings.loading import load_study, parse_settings
+from prior_search.settings.loading import load_study
+from prior_search.settings.overrides import parse_settings
 from prior_search.settings.template import to_yaml
 
 

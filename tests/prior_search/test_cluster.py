@@ -168,7 +168,7 @@ def test_a_slow_job_is_left_alone_until_its_limit_or_its_driver_ends_it(
         raise Stopped("done")
 
     def job(count):
-        return Job(study.reference, study.model, study.training, count)
+        return Job(study.base_prior, study.model, study.training, count)
 
     monkeypatch.setattr(job_module, "_train_and_score", steps)
     monkeypatch.setattr(on_worker._Heartbeat, "_choose_gpu", lambda _: None)

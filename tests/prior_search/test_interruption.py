@@ -273,7 +273,7 @@ def test_train_carries_on_after_a_kill_to_the_same_weights(tmp_path, capsys, wai
             training.kill()
     study = load_study("smoke")
     for path in (killed, whole):
-        pretrain(study.reference, study.scaled(3), 0, 0, path)
+        pretrain(study.base_prior, study.scaled(3), 0, 0, path)
     assert capsys.readouterr().err.count("Carrying on from") == 1
     assert killed.read_bytes() == whole.read_bytes()
     assert not list(tmp_path.glob("*.state"))

@@ -7,7 +7,8 @@ import pytest
 import dagzoo
 from dagzoo import ConfigError, Prior
 from prior_search import load_prior
-from prior_search.settings.loading import load_study, size_prior
+from prior_search.api import size_prior
+from prior_search.settings.loading import load_study
 from prior_search.settings.study import Sizes
 
 SMALL = "task: {train_rows: 24, test_rows: 8}\nobservation: {features: [2, 4]}\n"
@@ -45,7 +46,7 @@ def test_compare_refuses_before_it_trains(cli, arguments, words):
 
 def test_overrides_change_a_prior_and_leave_its_other_sizes_to_the_study(prior):
     changes = {"observation.features.max": 19, "task": {"classes": (2, 3)}, "task.classes.min": 3}
-    changed = Sizes().fill(load_prior("reference", changes), "")
+    changed = Sizes().fill(load_prior("reference", changes))
     assert changed.observation.features == (Prior().observation.features[0], 19)
     assert (changed.task.classes, changed.task.train_rows) == ((3, 3), Sizes().train_rows)
     assert load_prior(prior, {"task.test_rows": 9}).task.train_rows == (24, 24)
@@ -72,7 +73,7 @@ def test_inspect_writes_a_page(cli, prior, tmp_path):
     ("text", "arguments", "words"),
     [
         ("layout: {edge_bais: 2}", [], "layout.edge_bais = 2: unknown key. Did you mean layout.ed"),
-        ("task: {kind: regression}", [], "the models here are classifiers"),
+        ("task: {kind: regression}", [], "makes regression tasks"),
         ("", [], "small.yaml is empty"),
         (SMALL, ["--budget-scale", "0"], "--budget-scale 0"),
         (SMALL, ["-o", "."], "not a file"),

@@ -15,13 +15,15 @@ from scipy.special import softmax
 
 import objectives
 from dagzoo import ConfigError
+from dagzoo.sources.paths import value_at
 from prior_search.cli import app
 from prior_search.record.confirmation import Candidate, Confirmation, best_of
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SeedRecord, Trial
 from prior_search.report import write_report
-from prior_search.settings.loading import load_study, parse_settings
-from prior_search.settings.space import Choices, dimensions, value_at
+from prior_search.settings.loading import load_study
+from prior_search.settings.overrides import parse_settings
+from prior_search.settings.space import Choices, dimensions
 
 SPACE = {
     "layout.nodes.max": {"low": 2, "high": 32, "log": True},
@@ -74,14 +76,14 @@ def search(path, count, settings=None, failed=(), pruned=(), frames=None, qualit
     study, folder = load_study("smoke", usual | (settings or {})), StudyFolder(path)
     suite, rng = objectives.build_suite(study.suite, frames), np.random.default_rng(0)
     with folder.locked():
-        folder.begin(study, suite)
+        folder.begin(study, suite, {})
     objectives.write_scores(folder.baselines, others := baselines(suite.validation))
     for number in range(count):
         point = {
-            path: draw(entry, rng) if number else value_at(study.reference, path)
+            path: draw(entry, rng) if number else value_at(study.baseline_prior, path)
             for path, entry in dimensions(study.space).items()
         }
-        prior = study.prior_at(point) if number else study.reference
+        prior = study.prior_of(number, point)
         common = {"number": number, "params": point, "started": 0, "finished": 1}
         if number in failed:
             folder.write_trial(Trial(**common, reason=f"diverged </script>{MARKUP}"), prior)
@@ -236,7 +238,7 @@ def test_trials_are_told_apart_and_drawn_at_their_j(show, won):
     plot = "#history > figure .plot"
     counts = {"failed": 2, "pruned": 1, "breach": 1, "finalist": 1, "challenger": 1, "complete": 17}
     assert {kind: page.locator(f"{plot} svg.{kind}").count() for kind in counts} == counts
-    for mark, trial in [("path.band", ranking.reference), (".challenger path", ranking.best)]:
+    for mark, trial in [("path.band", ranking.baseline), (".challenger path", ranking.best)]:
         drawn = read_off(page, f"{plot} text[text-anchor=end]", f"{plot} {mark}", "y")
         assert drawn == pytest.approx(trial.result.J, abs=0.003)
     listed = page.locator("#front tr:has(td) th").all_inner_texts()

@@ -155,8 +155,8 @@ def test_the_additive_sampler_stays_at_a_peak_that_it_has_found(explore):
     assert all(abs(point[BIAS] + 4) < 1.5 for point in points[15:])
 
 
-def test_finalists_differ_from_each_other_and_from_the_reference(make_trial, tmp_path):
-    study = study_of({BIAS: {"choices": [0, 1, 2]}}, **{"confirmation.finalists": 3})
+def test_finalists_differ_from_each_other_and_from_the_baseline(make_trial, tmp_path):
+    study = study_of({BIAS: {"choices": [0, 1, 2]}}, baseline="reference", **{"confirmation.finalists": 3})
     trials = [make_trial(n, {BIAS: bias}, -bias) for n, bias in enumerate([0, 0, 1, 1, 2])]
     ranking = Ranking(tmp_path, "few", study.objective, tuple(trials))
     assert [trial.params[BIAS] for trial in choose_finalists(study, ranking)] == [1, 2]

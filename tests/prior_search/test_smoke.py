@@ -78,7 +78,7 @@ def test_show_gives_j_as_the_sum_of_its_terms(shown):
 
 def test_trial_0_is_the_reference_and_the_winner_is_exported(cli, folder, shown, tmp_path):
     cli("export", folder, "--trial", 0, "-o", tmp_path / "reference.yaml")
-    assert Prior.from_yaml(tmp_path / "reference.yaml") == STUDY.reference
+    assert Prior.from_yaml(tmp_path / "reference.yaml") == STUDY.baseline_prior
     assert cli("export", folder).stdout == (folder / "best_prior.yaml").read_text()
     winner = STUDY.prior_at(shown["trials"][shown["best"]]["params"])
     assert Prior.from_yaml(folder / "best_prior.yaml") == winner
@@ -201,7 +201,7 @@ def test_a_changed_study_is_refused_with_the_difference(folder):
     with pytest.raises(ConfigError) as refusal:
         run_study("smoke", folder, overrides=changes)
     assert "training.cells: was 20000, is now 5" in str(refusal.value)
-    assert "space.layout.edge_bias.high: was 3.0, is now 2.0" in str(refusal.value)
+    assert "space.layout.edge_bias.high: was 3, is now 2" in str(refusal.value)
     assert "objective.lambda_cal: was 0.5, is now 0.0" in str(refusal.value)
 
 

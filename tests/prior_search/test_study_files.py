@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dagzoo import ConfigError, Prior
+from dagzoo import ConfigError, Prior, load_prior
+from dagzoo.sources.loading import shipped_priors
+from dagzoo.sources.paths import Paths, place, value_at
 from objectives import TableSource
-from prior_search.settings.loading import SHIPPED, TUNED, load_prior, load_study, parse_settings
+from prior_search.settings.loading import SHIPPED, load_study
+from prior_search.settings.overrides import parse_settings
 from prior_search.settings.space import (
     Choices,
     Interval,
     dimensions,
     extremes,
-    paths,
-    place,
-    value_at,
 )
 from prior_search.settings.template import to_yaml
 
@@ -43,9 +43,9 @@ def test_a_shipped_space_touches_all_six_blocks_and_its_ranges_hold_the_referenc
     study = load_study(name)
     searched = dimensions(study.space)
     assert {path.split(".")[0] for path in searched} == set(Prior.model_fields)
-    point = {path: value_at(study.reference, path) for path in searched}
+    point = {path: value_at(study.base_prior, path) for path in searched}
     # Two of them fix fields, at values that were chosen on the validation tables.
-    assert (study.prior_at(point) == study.reference) == (name not in ("quick", "standard"))
+    assert (study.prior_at(point) == study.base_prior) == (name not in ("quick", "standard"))
     assert study.seeds >= 2
 
 
@@ -89,7 +89,7 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
         (SPACE + "name: ../up", ["name = '../up'"]),
         (SPACE + "sizes: {features: [9, 3]}", ["sizes.features", "reversed"]),
         (SPACE + "objective: {weights: {own: 2}}", ["objective.weights.own"]),
-        (SPACE + "  task.kind: regression", ["regression tasks", "task.kind"]),
+        (SPACE + "  task.kind: regression", ["makes regression tasks"]),
         (SPACE + "  layout: {edge_bias: 1}", ["space.layout.edge_bias is given twice"]),
         (SPACE + "  task.label_noise: 0.9", ["task.label_noise = 0.9", "0.5"]),
         (SPACE + "  layout.nodes: [1, 4]\n  layout.nodes.max: 3", ["set the same value"]),
@@ -98,8 +98,8 @@ def test_every_point_of_a_shipped_space_is_a_prior_that_has_its_values(name):
         ("space: [layout.edge_bias]", ["space = ['layout.edge_bias']"]),
         ("space: {layout.edge_bias: 1}", ["nothing to search"]),
         ("space: {layout.edge_bais: 1}", ["edge_bais = 1", "Did you mean layout.edge_bias"]),
-        ("space: {edge_bias: 1}", ["not a path in φ", "Did you mean layout.edge_bias"]),
-        ("space: {layout: {low: 0, high: 1}}", ["space.layout =", "not a path in φ"]),
+        ("space: {edge_bias: 1}", ["not a path in the prior", "Did you mean layout.edge_bias"]),
+        ("space: {layout: {low: 0, high: 1}}", ["space.layout =", "not a path in the prior"]),
         ("space: {layout.edge_bias: [0, 1]}", ["[0, 1]", "{low: A, high: B}"]),
         ("space: {layout.edge_bias: {low: 2, high: 1}}", ["edge_bias", "reversed", "low = 2"]),
         ("space: {layout.edge_bias: {low: 0, high: 99}}", ["layout.edge_bias = 99", "8"]),
@@ -137,7 +137,7 @@ def test_starts_become_points_that_the_written_study_holds_by_itself(load, tmp_p
     )
     assert study.starts == (
         {"layout.nodes.max": 9, "layout.edge_bias": 0.25, "task.classes": [2, 10]},
-        {"task.classes": 3},
+        {"layout.nodes.max": 32, "layout.edge_bias": 0, "task.classes": 3},
         {"layout.edge_bias": 1},
         {"layout.nodes.max": 4},
     )
@@ -148,8 +148,6 @@ def test_starts_become_points_that_the_written_study_holds_by_itself(load, tmp_p
 @pytest.mark.parametrize(
     ("start", "words"),
     [
-        ("{layout.edge_bias: 2}", "layout.edge_bias = 2.0 is outside {low: 0.0, high: 1.0}"),
-        ("{layout.edge_bias: 1, task.imbalance: 1}", "task.imbalance = 1.0 is not searched"),
         ("{layout.edge_bais: 1}", "Did you mean layout.edge_bias"),
         ("{layout.edge_bias: much}", "layout.edge_bias = 'much'"),
         ("{}", "gives no value"),
@@ -158,7 +156,7 @@ def test_starts_become_points_that_the_written_study_holds_by_itself(load, tmp_p
         ("7", "Start 1 = 7"),
     ],
 )
-def test_a_start_outside_the_space_is_refused_by_name(load, start, words):
+def test_a_wrong_start_is_refused_by_name(load, start, words):
     with pytest.raises(ConfigError, match=re.escape(words)):
         load(f"{SPACE}starts: [{start}]")
 
@@ -187,8 +185,8 @@ def test_nested_and_dotted_paths_in_any_order_are_one_space(load):
 def test_fixed_values_hold_in_every_trial_but_the_reference(load):
     study = load(SPACE + "  layout.nodes: [1, 4]\nsizes: {train_rows: 40}")
     assert study.prior_at({"layout.edge_bias": 0.5}).layout.nodes == (1, 4)
-    assert study.reference.layout == Prior().layout
-    assert study.reference.task.train_rows == (40, 40)
+    assert study.base_prior.layout == Prior().layout
+    assert study.base_prior.task.train_rows == (40, 40)
 
 
 def test_extending_merges_blocks_and_replaces_the_space(load):
@@ -205,7 +203,7 @@ def test_settings_reach_blocks_and_paths_of_the_space():
     assert study.space["layout.edge_bias"].high == 2
     assert study.space["task.classes"] == [2, 3]
     whole = load_study("smoke", {"space.layout.nodes": [1, 4]})
-    assert whole.prior_at(next(extremes(whole.space, whole.reference))).layout.nodes == (1, 4)
+    assert whole.prior_at(next(extremes(whole.space, whole.base_prior))).layout.nodes == (1, 4)
     with pytest.raises(ConfigError, match="not KEY=VALUE"):
         parse_settings(["trials"])
     with pytest.raises(ConfigError, match="trials has no keys"):
@@ -237,7 +235,7 @@ def test_a_users_text_stays_text_in_a_written_study(load, text):
 
 def test_sizes_yield_to_those_in_a_priors_file(tmp_path):
     (tmp_path / "p.yaml").write_text("task: {train_rows: 768}")
-    prior = load_study("smoke").sizes.fill(load_prior(str(tmp_path / "p.yaml")), "p.yaml")
+    prior = load_study("smoke").sizes.fill(load_prior(str(tmp_path / "p.yaml")))
     assert prior.task.train_rows == (768, 768)
     assert prior.task.test_rows == load_study("smoke").sizes.test_rows
 
@@ -253,7 +251,7 @@ def test_init_writes_a_study_and_never_over_an_edited_one(cli, tmp_path):
 
 def test_the_schemas_list_every_path_with_its_bounds(cli):
     study, prior = (json.loads(cli("schema", kind).stdout) for kind in ("study", "prior"))
-    assert list(study["properties"]["space"]["properties"]) == list(paths())
+    assert list(study["properties"]["space"]["properties"]) == list(Paths(Prior()))
     assert prior["$defs"]["Layout"]["properties"]["edge_bias"]["maximum"] == 8
     forms = study["$defs"]["Sizes"]["properties"]["test_rows"]["anyOf"]
     assert [form["type"] for form in forms] == ["array", "integer"]
@@ -285,9 +283,11 @@ def test_the_manuals_study_is_valid_and_its_table_names_every_key(load):
     assert all(f"`{key}`" in page for key in type(study).model_fields.keys() - {"format"})
 
 
-@pytest.mark.parametrize("study", [TUNED.with_name("tuned.study.yaml"), "standard", "large"])
+@pytest.mark.parametrize(
+    "study", [shipped_priors()["tuned"].with_name("tuned.study.yaml"), "standard", "large"]
+)
 def test_tuned_is_a_point_of_its_study_and_can_start_the_larger_shipped_ones(study):
     study, tuned = load_study(study, {"starts": ["tuned"]}), load_prior("tuned")
-    started = study.prior_at(study.starts[0])
+    started = study.prior_of(1, study.given_point(1))
     assert (started.layout, started.mechanism) == (tuned.layout, tuned.mechanism)
     assert started == tuned or study.name == "large"

@@ -1,0 +1,41 @@
+"""What is checked of priors before any model trains, so that a mistake costs seconds."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+import dagzoo
+from dagzoo import ConfigError, TaskSource
+from dagzoo.sources.base import all_inputs
+from prior_search.settings.priors import budget_warnings
+from prior_search.settings.space import extremes
+from prior_search.settings.study import Study
+
+PROBE_TASKS = 4
+
+
+def check_priors(priors: Iterable[TaskSource]) -> None:
+    """Draw a few tasks from each prior that rests on other code or data."""
+    for prior in priors:
+        prior.check()
+        if prior.inputs():
+            list(dagzoo.sample_tasks(prior, PROBE_TASKS, seed=0))
+
+
+def check_study(study: Study) -> dict[str, str]:
+    """Check a study's priors and its space, and return the inputs that they rest on."""
+    centre = study.prior_at(next(extremes(study.space, study.base_prior)))
+    centre.check()
+    given = list(study.given_priors.values())
+    with suppress(ConfigError):  # its function may need an option that only the space gives
+        study.prior_at({}).check()
+        given.append(study.prior_at({}))
+    check_priors(given)
+    return all_inputs([centre, *given])
+
+
+def prior_warnings(priors: Mapping[str, TaskSource], cells: int) -> list[str]:
+    """Of priors that are to be ranked: unequal sizes, and a budget that repeats stored tasks."""
+    sizes = {name: str(prior.table_sizes) for name, prior in priors.items()}
+    listed = "".join(f"\n  {name}: {text}" for name, text in sizes.items())
+    unequal = [f"The priors' tables differ in size.{listed}"] * (len(set(sizes.values())) > 1)
+    return unequal + budget_warnings(priors.values(), cells)
