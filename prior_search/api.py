@@ -11,6 +11,7 @@ from dagzoo import TaskSource, load_prior
 from dagzoo.core.settings import ConfigError
 from dagzoo.sources.paths import flatten
 from objectives import TableSource
+from prior_search.preflight import check_budgets
 from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, Trial
@@ -59,6 +60,8 @@ def run_study(
     if defaults := folder.defaults():
         settings = open_study(study, overrides, sources, defaults)
     folder.check(settings)
+    if not folder.has_results:
+        check_budgets(settings, [settings.base_prior, *settings.given_priors.values()])
 
     from prior_search.driver import drive
 
@@ -153,6 +156,8 @@ def compare_priors(
     shared = {} if own_sizes else dict(settings.sizes) | dict(shared_sizes(list(named.values())))
     for name, prior in named.items():
         named[name] = size_prior(prior.with_sizes(shared), settings, overrides or {}, name)
+    settings.model.check()
+    check_budgets(settings, named.values())
 
     from prior_search.confirmation.judging import compare
     from prior_search.record.frames import read_frames

@@ -9,6 +9,7 @@ from dagzoo.sources.base import all_inputs
 from prior_search.settings.priors import budget_warnings
 from prior_search.settings.space import extremes
 from prior_search.settings.study import Study
+from sandwich.training.config import check_budget
 
 PROBE_TASKS = 4
 
@@ -25,12 +26,18 @@ def check_study(study: Study) -> dict[str, str]:
     """Check a study's priors and its space, and return the inputs that they rest on."""
     centre = study.prior_at(next(extremes(study.space, study.base_prior)))
     centre.check()
+    study.model.check()
     given = list(study.given_priors.values())
     with suppress(ConfigError):  # its function may need an option that only the space gives
         study.prior_at({}).check()
         given.append(study.prior_at({}))
     check_priors(given)
     return all_inputs([centre, *given])
+
+
+def check_budgets(study: Study, priors: Iterable[TaskSource]) -> None:
+    for prior in priors:
+        check_budget(prior, study.model, study.training)
 
 
 def prior_warnings(priors: Mapping[str, TaskSource], cells: int) -> list[str]:

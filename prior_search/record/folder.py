@@ -90,7 +90,7 @@ class StudyFolder:
         return self.fingerprint.is_file() and (self.path / STUDY_FILE).is_file()
 
     @property
-    def _has_results(self) -> bool:
+    def has_results(self) -> bool:
         return self.best_prior.exists() or any(self.path.glob(TRIALS))
 
     def trial_path(self, number: int) -> Path:
@@ -107,10 +107,11 @@ class StudyFolder:
 
     def defaults(self) -> dict[str, Any]:
         """What the keys that a study file leaves out meant when this folder was made."""
-        if not (self.fingerprint.is_file() and self._has_results and self.stored_study):
+        if not (self.fingerprint.is_file() and self.has_results and self.stored_study):
             return {}
         version = json.loads(self.fingerprint.read_bytes())["study"].get("format")
-        return FORMAT_1_MEANT if version == 1 else {}
+        first_weights = {"model.initial_weights": self.stored_study.model.initial_weights}
+        return FORMAT_1_MEANT | first_weights if version == 1 else {}
 
     def best_priors(self) -> list[NamedPrior] | None:
         """The winner's, and then those of the next trials by J. None if this is no study."""
@@ -188,7 +189,7 @@ class StudyFolder:
         """Refuse a folder that holds something else, or results under other settings."""
         if self.fingerprint.is_file():
             stored = read_json(Fingerprint, self.fingerprint).study
-            if self._has_results:
+            if self.has_results:
                 self._refuse(setting_changes(stored, study))
         elif self.path.exists() and not _is_empty(self.path):
             raise ConfigError(
@@ -249,7 +250,7 @@ class StudyFolder:
         fingerprint = Fingerprint(
             study=study, suite=suite.hash, tables=suite.table_hashes, inputs=inputs
         )
-        if self._has_results:
+        if self.has_results:
             self._refuse(input_changes(read_json(Fingerprint, self.fingerprint).inputs, inputs))
             self.check_suite(suite)
         elif not self.exists or read_json(Fingerprint, self.fingerprint) != fingerprint:

@@ -30,7 +30,7 @@ def study():
 
 @pytest.fixture
 def small_job(study):
-    return job.Job(study.reference, study.model, study.training, 0)
+    return job.Job(study.base_prior, study.model, study.training, 0)
 
 
 @pytest.fixture

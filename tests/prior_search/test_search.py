@@ -156,7 +156,9 @@ def test_the_additive_sampler_stays_at_a_peak_that_it_has_found(explore):
 
 
 def test_finalists_differ_from_each_other_and_from_the_baseline(make_trial, tmp_path):
-    study = study_of({BIAS: {"choices": [0, 1, 2]}}, baseline="reference", **{"confirmation.finalists": 3})
+    study = study_of(
+        {BIAS: {"choices": [0, 1, 2]}}, baseline="reference", **{"confirmation.finalists": 3}
+    )
     trials = [make_trial(n, {BIAS: bias}, -bias) for n, bias in enumerate([0, 0, 1, 1, 2])]
     ranking = Ranking(tmp_path, "few", study.objective, tuple(trials))
     assert [trial.params[BIAS] for trial in choose_finalists(study, ranking)] == [1, 2]
