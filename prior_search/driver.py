@@ -57,8 +57,8 @@ def drive(
     with folder.locked():
         for note in folder.begin(study, suite, inputs):
             progress.warn(note)
-        write_frames(folder, study, frames)
-        progress.say(suite.describe())
+        progress.say("\n".join([suite.describe(), *write_frames(folder, study, frames)]))
+        frames = {**read_frames(folder, study), **frames}  # with the data sets of OpenML suites
         priors = {study.prior.title: study.base_prior, study.baseline.title: study.baseline_prior}
         for note in prior_warnings(priors, study.training.cells):
             progress.warn(note)

@@ -54,6 +54,9 @@ class SuiteConfig(Block):
         le=1,
         description="The share of shipped validation episodes that predict another column.",
     )
+    table_rules: Literal[1, 2] = Field(
+        2, description="1 reads your tables with the fewer checks for leaks of release 0.1.0."
+    )
     seed: int = Field(0, ge=0, description="Fixes the splits and the stresses.")
 
     @property

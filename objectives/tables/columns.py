@@ -1,33 +1,27 @@
-"""What a column holds: numbers, categories, dates, labels, or nothing that a model should see."""
+"""What a column holds: numbers, dates or categories. Studies and estimators both ask here."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from objectives.tables.cells import (
-    ALSO_MISSING,
-    MEASUREMENT,
-    MISSING,
-    Cell,
-    clean,
-    days,
-    fold,
-    is_date,
-    number,
-    spelt,
-)
-from objectives.tables.source import TableSource
-from objectives.tables.table import Floats, Indices, TableError
+from objectives.tables import cells
+from objectives.tables.cells import Spelling, Unreadable, matches
+from objectives.tables.table import Floats, Indices
 
-MAX_CLASSES = 50
 FEW = 20  # distinct values that still look like categories
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index)?$|^unnamed: \d+$)|[a-z]I[dD]$")
-_WAY_OUT = (
+# A decimal with any dressing, a bound, or a count of something: a measurement, never a name.
+_MEASUREMENT = (
+    r"(?:\D*\W)?\d+(?:[ ',.]\d{3})*[.,]\d+(?: ?[^\d.,\s]\S*)?|[<>≤≥~]=? ?\d+|\d+(?: \D\S*)?"
+)
+_UNTIDY = r"(?s:.*(?:[^ -~]|  ).*| .*|.* )|" + "|".join(cells.KEYWORDS)
+_REMEDY = (
     "Correct it or, in the study file, list it under the table's `missing` or give the column the "
     "type cat or drop."
 )
@@ -35,208 +29,178 @@ _WAY_OUT = (
 
 @dataclass(frozen=True)
 class Feature:
-    kind: str  # "num", "cat" or "date"; or else the reason to leave it out
-    values: Floats
+    kind: str  # "num", "date" or "cat"; or else the reason to leave it out
+    values: Floats = field(default_factory=lambda: np.empty(0))  # of numbers and dates, by row
+    spelling: Spelling = field(default_factory=Spelling)  # reads more rows in the same way
     remark: str = ""
 
 
 class Column:
     """A column as its distinct values, and a code for each row: −1 where the cell is missing."""
 
-    def __init__(self, cells: pd.Series, source: TableSource, *, labels: bool = False) -> None:
-        self.name, self.rows, self.source = str(cells.name), cells.index, source
-        self.declared_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+    def __init__(self, column: pd.Series, spelling: Spelling, *, labels: bool = False) -> None:
+        self.name, self.rows, self.spelling = str(column.name), column.index, spelling
+        self.declared_categorical = isinstance(column.dtype, pd.CategoricalDtype)
         try:
-            codes, raw = pd.factorize(cells)
+            codes, raw = pd.factorize(column)
         except (TypeError, NotImplementedError):
-            raise TableError(
-                "it holds lists or records. Leave it out with the type drop."
-            ) from None
-        values = [clean(cell) for cell in raw.tolist()]
-        marks = MISSING | set(map(fold, source.missing))
-        words = {v for v in values if isinstance(v, str) and v.lower() not in marks | ALSO_MISSING}
-        if not labels or (words and all(number(word, ".") for word in words)):
-            marks |= ALSO_MISSING - ({"-"} if "+" in words else set())
-        marked = {found[0] for mark in source.missing if (found := number(mark, "."))}
+            remedy = "Leave it out with the type drop."
+            raise Unreadable("it holds lists or records", remedy) from None
+        merged, values = _cleaned(raw)
+        self.values, self.text, self.typed = values, *_by_type(values)
+        kept = ~self._missing(labels)
+        self.values, self.text, self.typed = values[kept], self.text.filter(kept), self.typed[kept]
+        places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[merged]
+        self.codes: Indices = np.append(places, -1)[codes]
+        self.counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        self._readings: dict[str, tuple[Floats, str]] = {}
 
-        def is_missing(value: Cell) -> bool:
-            if isinstance(value, str) and value.casefold() in marks:
-                return True
-            # The mark -999 also stands for -999.0.
-            readings = (number(value, mark) for mark in source.decimal or ".,")
-            return bool(marked) and next(filter(None, readings), [None])[0] in marked
-
-        distinct: dict[Cell, int] = {}
-        recode = [-1 if is_missing(v) else distinct.setdefault(v, len(distinct)) for v in values]
-        self.values = list(distinct)
-        self.codes: Indices = np.array([*recode, -1])[codes]
-        self.counts = np.bincount(self.codes[self.codes >= 0], minlength=len(distinct))
+    def feature(self, kind: str | None = None, marks: frozenset[str] = frozenset()) -> Feature:
+        """`kind` is the type, if it is known; `marks` are those that other columns settle."""
+        if kind == "cat" or (kind is None and self.declared_categorical):
+            return Feature("cat")
+        if kind is None and len(self.values) + (self.codes < 0).any() < 2:
+            return Feature("constant" if len(self.values) else "empty")
+        if kind == "date" or (kind is None and self.dated):
+            values, orders = cells.days(pa.array(self.names, pa.string()), self.spelling)
+            return self._measured("date", values, "a date", date_orders=orders)
+        mark = self.decimal_mark(marks)
+        values, unit = self.reading(mark or ".")
+        if kind == "num" or self._is_numeric(values):
+            expected = "a number in one form for the whole column"
+            return self._measured("num", values, expected, decimal=mark, unit=unit)
+        remark = ""
+        if self.share(values) > 0:
+            remark = f"holds numbers, but is read as categories because of {self._stray(values)!r}"
+        return Feature("cat", remark=remark)
 
     @cached_property
-    def readings(self) -> dict[str, Floats]:
-        """The values as numbers under each decimal mark; NaN where one is not."""
-        readings = {}
-        for mark in self.source.decimal or ".,":
-            found = [number(value, mark) for value in self.values]
-            units: Counter[str] = Counter()
-            for value, count in zip(found, self.counts, strict=True):
-                if value:
-                    units[value[1]] += count
-            unit = max(units, key=units.__getitem__, default="")
-            readings[mark] = np.array([v[0] if v and v[1] == unit else np.nan for v in found])
-        return readings
+    def names(self) -> list[str]:
+        return list(map(cells.spelt, self.values.tolist()))
+
+    @cached_property
+    def dated(self) -> bool:
+        dates = matches(self.text, cells.DATE)
+        if form := self.spelling.date_format:
+            dates = dates | ~np.isnat(cells.moments(self.text.to_pylist(), form))
+        return bool(2 * (self.counts @ dates) > self.counts.sum())
+
+    def reading(self, mark: str) -> tuple[Floats, str]:
+        """The values in the column's main unit under this decimal mark, else NaN; and that unit."""
+        if mark not in self._readings:
+            values, units = self._numbers(mark)
+            unit, read = self.spelling.unit, ~np.isnan(values)
+            if unit is None and units[read].any():
+                which, found = pd.factorize(units[read])
+                unit = found[np.bincount(which, self.counts[read]).argmax()]
+            self._readings[mark] = np.where(units == (unit or ""), values, np.nan), unit or ""
+        return self._readings[mark]
 
     @cached_property
     def mark(self) -> str | None:
         """The decimal mark, where more of this column's cells are numbers with one of them."""
-        read = {mark: self._share(values) for mark, values in self.readings.items()}
-        best = max(read, key=read.__getitem__)
-        return best if list(read.values()).count(read[best]) == 1 else None
+        if self.spelling.decimal or self.text.null_count == len(self.text):
+            return self.spelling.decimal
+        point, comma = (self.share(self.reading(mark)[0]) for mark in ".,")
+        return None if point == comma else ".,"[comma > point]
 
-    @property
-    def settled_mark(self) -> str | None:
-        """The decimal mark, if this is a column of numbers that can speak for the others."""
-        return self.mark if self.mark and self._share(self.readings[self.mark]) > 0.5 else None
-
-    @cached_property
-    def dated(self) -> bool:
-        dates = [is_date(value, self.source.date_format) for value in self.values]
-        return bool(2 * (self.counts @ dates) > self.counts.sum())
-
-    def feature(self, kind: str | None, marks: set[str]) -> Feature:
-        """`kind` is the user's word for the type; `marks` are those that other columns settle."""
-        if kind == "cat" or (kind is None and self.declared_categorical):
-            return Feature("cat", self._spread(self._categories()[0]))
-        if kind is None and len(self.values) + (self.codes < 0).any() < 2:
-            return Feature("constant" if self.values else "empty", np.empty(0))
-        if kind == "date" or (kind is None and self.dated):
-            values = days(self.values, self.source.date_format)
-            self._refuse_strays(values, f"a date. {_WAY_OUT}")
-            return Feature("date", self._spread(values))
-        values = self._numbers(marks)
-        share, strays = self._share(values), int(np.isnan(values).sum())
-        # A few numbers among words may be categories (2, 4, "5more"), and so may a mass of codes.
-        measured = len(values) - strays > FEW and (strays <= FEW or share > 0.9)
-        seldom_repeats = len(values) > max(FEW, self.counts.sum() / 2)
-        if not measured and (seldom_repeats or (share > 0 and len(values) > FEW)):
-            dressed = [bool(MEASUREMENT.fullmatch(spelt(value))) for value in self.values]
-            measured = self._share(np.where(dressed, 0, values)) > 0.9
-        if kind == "num" or measured or share >= 0.97:
-            self._refuse_strays(values, f"a number in one form for the whole column. {_WAY_OUT}")
-            if kind is None and self._counts_rows(self._spread(values)):
-                return Feature("identifier", np.empty(0))
-            finite = np.abs(values) <= np.finfo(np.float32).max
-            remark = "" if finite.all() else "infinite values are read as missing"
-            return Feature("num", self._spread(np.where(finite, values, np.nan)), remark)
-        if seldom_repeats:
-            words = np.mean([str(value).count(" ") + 1 for value in self.values])
-            return Feature("free text" if words > 3 else "identifier", np.empty(0))
-        remark = ""
-        if share > 0:
-            remark = f"holds numbers, but is read as categories because of {self._stray(values)!r}"
-        elif twins := self._twins():
-            remark = f"{twins[0]!r} and {twins[1]!r} are read as different categories"
-        return Feature("cat", self._spread(self._categories()[0]), remark)
-
-    def labels(self, declared: bool) -> tuple[Indices, list[str]]:
-        """Each row's class, −1 where it has none, and the classes' names."""
-        if not declared and len(self.values) > FEW // 2:
-            values = self._numbers(set(), sure=False)
-            whole = (values[np.isfinite(values)] % 1 == 0).all()
-            if self._share(values) > 0.5 and (not whole or len(np.unique(values)) > FEW):
-                raise TableError(
-                    f"it looks continuous, with {len(values):,} different numbers, and only "
-                    "classes can be predicted. Name another target or cut this one into bands. "
-                    "If the numbers are classes, give the column the type cat in the study file."
-                )
-        if (
-            len(self.values) > 2 * MAX_CLASSES
-            or len((coded := self._categories())[1]) > MAX_CLASSES
-        ):
-            raise TableError(
-                f"its {len(self.values):,} different values are past the limit of {MAX_CLASSES} "
-                "classes. Name another target, or merge the rare classes."
-            )
-        if not declared and (twins := self._twins()):
-            raise TableError(
-                f"{twins[0]!r} and {twins[1]!r} may be one class or two. Spell them alike or, if "
-                "they are two, give the column the type cat in the study file."
-            )
-        return np.append(coded[0], -1).astype(np.int64)[self.codes], coded[1]
-
-    def groups(self) -> Floats:
-        """Codes that ignore letter case, since to part one group is worse than to join two."""
-        codes, names = self._categories()
-        return self._spread(pd.factorize(np.array(list(map(fold, names))))[0][codes.astype(int)])
-
-    def times(self, marks: set[str]) -> Floats:
-        values = days(self.values, self.source.date_format) if self.dated else self._numbers(marks)
-        self._refuse_strays(
-            values, "a date or a number. Write it as 2024-01-31, or give the table a `date_format`."
-        )
-        return self._spread(values)
-
-    def _numbers(self, marks: set[str], sure: bool = True) -> Floats:
-        if mark := self.mark or self.source.decimal or (min(marks) if len(marks) == 1 else None):
-            return self.readings[mark]
-        point, comma = self.readings["."], self.readings[","]
-        differ = ~np.isnan(point) & ~np.isnan(comma) & (point != comma)
+    def decimal_mark(self, others: frozenset[str]) -> str | None:
+        """The mark to read with; None if it makes no difference."""
+        if mark := self.mark or (min(others) if len(others) == 1 else None):
+            return mark
+        if self.text.null_count == len(self.text):
+            return None
+        point, comma = self.reading(".")[0], self.reading(",")[0]
+        doubt = self.values[~np.isnan(point) & ~np.isnan(comma) & (point != comma)]
         # 1.234 alone is taken at its word, unless it sits among numbers such as 987.
-        doubt = [self.values[at] for at in np.flatnonzero(differ)]
-        reordered = (np.argsort(point) != np.argsort(comma)).any()
-        if sure and doubt and self._share(point) > 0.5 and ("," in str(doubt[0]) or reordered):
-            raise TableError(
-                f"{doubt[0]!r} could have decimals or thousands. Write the numbers without "
-                "thousands marks, or give the table `decimal: '.'` or `decimal: ','` in the study "
-                "file."
+        among = len(doubt) and ("," in doubt[0] or (np.argsort(point) != np.argsort(comma)).any())
+        if among and self.share(point) > 0.5:
+            raise Unreadable(
+                f"{doubt[0]!r} could have decimals or thousands",
+                "Write the numbers without thousands marks, or give the table `decimal: '.'` or "
+                "`decimal: ','` in the study file.",
             )
-        return point
+        return "." if len(doubt) else None
 
-    def _categories(self) -> tuple[Floats, list[str]]:
-        """Codes in sorted order, so that they do not depend on the order of rows or on spelling."""
-        numbers = self.readings[self.mark or min(self.readings, key=".,".index)]
-        keys: Sequence[tuple[float, str, str]] = [(0, fold(v), spelt(v)) for v in self.values]
-        fractions = numbers[np.round(numbers) != numbers]
-        are_codes = len(np.unique(fractions)) < len(fractions)  # such as 1.1 and 1.10
-        if not np.isnan(numbers).any() and np.abs(numbers).max(initial=0) < 2**53 and not are_codes:
-            keys = [(value, "", f"{value:.15g}") for value in numbers]  # 1 and 1.0 are one
-        place = {key: at for at, key in enumerate(sorted(set(keys)))}
-        return np.array([place[key] for key in keys], float), [key[2] for key in place]
-
-    def _counts_rows(self, numbers: Floats) -> bool:
-        """Whether whole numbers name the rows: by the column's name, or by counting them."""
-        numbers = numbers[~np.isnan(numbers)]
-        if (
-            len(self.values) <= FEW
-            or (np.round(numbers) != numbers).any()
-            or np.isinf(numbers).any()
-        ):
-            return False
-        unique = len(self.values) == len(numbers)
-        # Measurements this close together would repeat. Rows may be a sample, so count their span.
-        span = (self.rows[-1] - self.rows[0]) * len(numbers) / len(self.rows)
-        counting = np.ptp(numbers) < 2 * span
-        return bool(_ID_NAME.search(self.name) or (unique and counting))
-
-    def _twins(self) -> tuple[str, str] | None:
-        """Two values that differ only in letter case or a final full stop."""
-        seen: dict[str, str] = {}
-        for value in map(str, self.values):
-            if (first := seen.setdefault(value.casefold().rstrip("."), value)) != value:
-                return first, value
-        return None
-
-    def _refuse_strays(self, values: Floats, expected: str) -> None:
-        if np.isnan(values).any():
-            row = self.rows[np.argmax(self.codes == np.argmax(np.isnan(values)))]
-            raise TableError(f"{self._stray(values)!r} on row {row} is not {expected}")
-
-    def _stray(self, values: Floats) -> str:
-        return spelt(self.values[np.argmax(np.isnan(values))])[:60]
-
-    def _share(self, values: Floats) -> float:
+    def share(self, values: Floats) -> float:
+        """Of the cells that are not missing, those that have a value."""
         return float(self.counts[~np.isnan(values)].sum() / max(self.counts.sum(), 1))
 
-    def _spread(self, values: Floats) -> Floats:
-        spread: Floats = np.append(values, np.nan)[self.codes]
-        return spread
+    def spread(self, values: Floats) -> Floats:
+        by_row: Floats = np.append(values, np.nan)[self.codes]
+        return by_row
+
+    def _is_numeric(self, values: Floats) -> bool:
+        share, strays = self.share(values), np.isnan(values)
+        # A few numbers among words may be categories (2, 4, "5more"), and so may a mass of codes.
+        if share == 1 or ((~strays).sum() > FEW and (strays.sum() <= FEW or share > 0.9)):
+            return True
+        if len(values) > FEW and (share > 0 or len(values) > self.counts.sum() / 2):
+            dressed = matches(self.text, _MEASUREMENT)
+            if self.share(np.where(dressed, 0, values)) > 0.9:
+                return True
+        return share >= 0.97 and not matches(self.text, "[a-z]")[strays].all()  # 1, 2, X are codes
+
+    def _measured(self, kind: str, values: Floats, expected: str, **settled: Any) -> Feature:
+        if np.isnan(values).any():
+            row = self.rows[np.argmax(self.codes == np.isnan(values).argmax())]
+            stray = self._stray(values)
+            raise Unreadable(f"{stray!r} on row {row} is not {expected}", _REMEDY, stray)
+        return Feature(kind, self.spread(values), replace(self.spelling, **settled))
+
+    def _stray(self, values: Floats) -> str:
+        return cells.spelt(self.values[np.isnan(values).argmax()])[:60]
+
+    def _numbers(self, mark: str) -> tuple[Floats, NDArray[Any]]:
+        if self.text.null_count == len(self.text):
+            return self.typed, np.zeros(len(self.typed), "U1")
+        values, units = cells.numbers(self.text, mark)
+        return np.where(np.isnan(self.typed), values, self.typed), units
+
+    def _missing(self, labels: bool) -> NDArray[np.bool_]:
+        told = [cells.spelt(cells.clean(mark)).lower() for mark in self.spelling.missing]
+        missing = np.zeros(len(self.values), bool)
+        if self.text.null_count < len(self.text):
+            lower, marks = pc.utf8_lower(self.text), cells.MISSING | set(told)
+            words = lower.filter(~_among(lower, marks | cells.ALSO_MISSING)).drop_null()
+            if not labels or (len(words) and not np.isnan(cells.numbers(words, ".")[0]).any()):
+                marks |= cells.ALSO_MISSING - ({"-"} if _among(words, {"+"}).any() else set())
+            missing = _among(lower, marks)
+        if told:  # the mark -999 also stands for -999.0
+            first, last = (self._numbers(m)[0] for m in (self.spelling.decimal or "") * 2 or ".,")
+            marked = cells.numbers(pa.array(told), ".")[0]
+            missing = missing | np.isin(np.where(np.isnan(first), last, first), marked)
+        return missing
+
+
+def settled_marks(columns: Iterable[Column]) -> frozenset[str]:
+    """The decimal marks of the columns of numbers, which can speak for the others."""
+    marked = ((column, column.mark) for column in columns if not column.dated)
+    return frozenset(m for column, m in marked if m and column.share(column.reading(m)[0]) > 0.5)
+
+
+def _cleaned(raw: pd.Index) -> tuple[Indices, NDArray[Any]]:
+    """The values that still differ once they are tidy, and each raw value's place among them."""
+    if raw.dtype.kind == "f" or (
+        raw.dtype.kind in "iu" and (abs(raw.to_numpy(float)) < 2**53).all()
+    ):
+        return np.arange(len(raw)), raw.to_numpy(float)
+    values = np.array(raw.astype(str) if raw.dtype.kind == "M" else raw.astype(object), object)
+    untidy = np.ones(len(values), bool)
+    if pd.api.types.infer_dtype(values) == "string":
+        untidy = matches(pa.array(values), _UNTIDY)
+    values[untidy] = np.array(list(map(cells.clean, values[untidy])), object)
+    merged: tuple[Indices, NDArray[Any]] = pd.factorize(values)
+    return merged
+
+
+def _by_type(values: NDArray[Any]) -> tuple[pa.Array, Floats]:
+    """The text, and the numbers that came as numbers; each is missing where the other is not."""
+    if values.dtype != object:
+        return pa.nulls(len(values), pa.string()), values
+    typed = np.array([type(value) is float for value in values], bool)
+    return pa.array(values, pa.string(), mask=typed), np.where(typed, values, np.nan).astype(float)
+
+
+def _among(text: pa.Array, words: set[str]) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(text, pa.array(words, pa.string())))

@@ -1,15 +1,22 @@
 """Every table that a study names, read and checked against the others."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from rich.console import Console
+from rich.progress import track
+
+from dagzoo.core.files import typed_path
 from dagzoo.core.settings import nearest
 from objectives.suite.config import SuiteConfig
 from objectives.tables.cells import fold
-from objectives.tables.files import read_source
-from objectives.tables.reading import read_table
+from objectives.tables.files import find_files, read_file
+from objectives.tables.reading import Reading, read_table
 from objectives.tables.repeats import Keys, overlap, signature
+from objectives.tables.sheet import Sheet, as_pandas, from_frame
+from objectives.tables.source import TableSource
 from objectives.tables.table import Role, Table, TableError
 
 MAX_TABLES = 500
@@ -32,29 +39,91 @@ def read_entries(
     """The tables in the study's order, each with a name of its own that is not `reserved`."""
     entries: list[Entry] = []
     taken = set(reserved)
-    most_rows = max(SAMPLE_ROWS, 12 * config.context_rows)
+
+    def add(sheet: Sheet, source: TableSource) -> list[str]:
+        if len(entries) == MAX_TABLES:
+            raise TableError(f"{sheet.place} is past the limit of {MAX_TABLES} tables.")
+        table, notes, *_ = read_sheet(sheet, source, config)
+        name, copy = table.name, 1
+        while name in taken:
+            name = f"{table.name} ({(copy := copy + 1)})"
+        table = replace(table, name=name)
+        entry = Entry(sheet.place, table, source.role, notes, signature(table), source.related)
+        _refuse_repeats(entry, entries)
+        taken.add(name)
+        entries.append(entry)
+        return list(sheet.cells.columns)
+
     for source in config.tables:
-        columns: set[str] = set()
-        for sheet in read_source(source, frames):
-            if len(entries) == MAX_TABLES:
-                raise TableError(f"{sheet.place} is past the limit of {MAX_TABLES} tables.")
-            table, notes = read_table(sheet, source, most_rows)
-            columns.update(sheet.cells.columns)
-            name, copy = table.name, 1
-            while name in taken:
-                name = f"{table.name} ({(copy := copy + 1)})"
-            taken.add(name)
-            table = replace(table, name=name)
-            entry = Entry(sheet.place, table, source.role, notes, signature(table), source.related)
-            _refuse_repeats(entry, entries)
-            entries.append(entry)
+        add_sheet = partial(add, source=source)
+        if source.openml_suite is not None:
+            columns = _add_suite(source, frames, entries, add_sheet)
+        elif source.openml is not None:
+            from objectives.tables.openml import read_openml  # scikit-learn is slow to import
+
+            columns = add_sheet(read_openml(source.openml, source))
+        elif source.frame is not None:
+            columns = add_sheet(frame_sheet(source.frame, frames))
+        else:
+            paths, documents = find_files(typed_path(source.path or ""), config.table_rules)
+            columns = [name for path in paths for name in add_sheet(read_file(path, source))]
+            entries[-1].notes += [f"beside it, {path.name} is not a table" for path in documents]
         for name in source.types:  # in a folder, it is enough that one table has the column
             if fold(name) not in map(fold, columns):
                 raise TableError(
-                    f"{source.path or sheet.place} has no column {name!r}, which `types` names. "
-                    f"Did you mean {nearest(name, sorted(columns))!r}?"
+                    f"{source.path or entries[-1].place} has no column {name!r}, which `types` "
+                    f"names. Did you mean {nearest(name, sorted(set(columns)))!r}?"
                 )
     return entries
+
+
+def read_sheet(sheet: Sheet, source: TableSource, config: SuiteConfig) -> Reading:
+    return read_table(sheet, source, max(SAMPLE_ROWS, 12 * config.context_rows), config.table_rules)
+
+
+def frame_sheet(name: str, frames: Mapping[str, Any]) -> Sheet:
+    if name not in frames:
+        raise TableError(f"No DataFrame named {name!r} was passed in from Python.")
+    if (frame := as_pandas(frames[name])) is None:
+        raise TableError(
+            f"{name!r} is a {type(frames[name]).__name__}. Give a pandas or polars DataFrame, or "
+            "an Arrow table."
+        )
+    absent = dict.fromkeys(frame.attrs.get("not_stored", ()), "not stored with the study")
+    return replace(from_frame(name, f"DataFrame {name!r}", frame), absent=absent)
+
+
+def _add_suite(
+    source: TableSource,
+    frames: Mapping[str, Any],
+    entries: list[Entry],
+    add: Callable[[Sheet], list[str]],
+) -> list[str]:
+    """Add a suite's usable data sets or, if `frames` holds a study's list of them, just those."""
+    from objectives.tables.openml import read_openml, suite_members
+
+    place = source.stored_as or ""
+    numbers = frames[place]["id"] if place in frames else suite_members(source.openml_suite or "")
+    known = {entry.place for entry in entries}
+    numbers = [number for number in numbers if f"openml:{number}" not in known]
+    columns, skipped, console = [], [], Console(stderr=True)
+    for number in track(
+        numbers,
+        f"Reading {place}",
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ):
+        try:
+            columns += add(read_openml(number, source))
+        except TableError as error:
+            if place in frames:
+                raise
+            skipped.append(f"skipped from {place}: {error}")
+    if skipped and not columns:
+        raise TableError("\n  ".join([f"No data set of {place} can be used:", *skipped]))
+    entries[-1].notes += skipped
+    return columns
 
 
 def share_rows(one: Entry, other: Entry) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -17,9 +17,12 @@ class TableSource(Block):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # `missing: [-999]`, `target: 2024`
 
     path: str | None = Field(
-        None, min_length=1, description="A CSV, TSV, Parquet or Excel file, or a folder of them."
+        None, min_length=1, description="A text, Parquet or Excel file, or a folder of them."
     )
     openml: int | None = Field(None, ge=1, description="The id of an OpenML data set.")
+    openml_suite: str | None = Field(
+        None, pattern=r"^\w[\w.-]*$", description="The id or alias of a suite of OpenML data sets."
+    )
     frame: str | None = Field(None, description="The name of a DataFrame passed in from Python.")
     target: str | None = Field(
         None, description="The column of class labels. Only OpenML data sets have a default."
@@ -46,14 +49,28 @@ class TableSource(Block):
     date_format: str | None = Field(
         None, description="A strptime format such as %d/%m/%Y, for dates that could be either."
     )
-    encoding: str = Field("utf-8-sig", description="The encoding of a text file, such as cp1252.")
+    last_year: int | None = Field(
+        None, ge=1800, le=2200, description="The last year that two digits in a date can mean."
+    )
+    encoding: str | None = Field(
+        None, description="The encoding of a text file, such as cp1250, if it is detected wrongly."
+    )
     sheet: str | None = Field(None, description="The sheet of a workbook that has several.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_on_the_command_line(cls, given: Any) -> Any:
+        if isinstance(given, str) and given.startswith("openml"):
+            return cls.parse(given).model_dump(exclude_defaults=True)
+        if isinstance(given, dict) and "openml-suite" in given:
+            return {"openml_suite" if key == "openml-suite" else key: given[key] for key in given}
+        return given
 
     @field_validator("encoding")
     @classmethod
-    def _is_an_encoding(cls, name: str) -> str:
+    def _is_an_encoding(cls, name: str | None) -> str | None:
         try:
-            "".encode(name)
+            "".encode(name or "utf-8")
         except LookupError:
             raise ValueError("unknown encoding. Try utf-8, cp1252 or utf-16") from None
         return name
@@ -73,21 +90,31 @@ class TableSource(Block):
 
     @model_validator(mode="after")
     def _names_one_table(self) -> Self:
-        if sum(place is not None for place in (self.path, self.openml, self.frame)) != 1:
-            raise ValueError("give exactly one of path, openml and frame")
-        if self.target is None and self.openml is None:
+        places = self.path, self.openml, self.openml_suite, self.frame
+        if sum(place is not None for place in places) != 1:
+            raise ValueError("give exactly one of path, openml, openml_suite and frame")
+        if self.openml_suite and (self.target or self.group or self.time):
+            raise ValueError("each data set of a suite has its own target, and no group or time")
+        if self.target is None and self.openml is None and self.openml_suite is None:
             raise ValueError("name the column of class labels with target")
         if self.group is not None and self.time is not None:
             raise ValueError("give group or time, not both")
         return self
 
+    @property
+    def stored_as(self) -> str | None:
+        """The name under which a study keeps this DataFrame, or the ids of this suite."""
+        return f"openml-suite:{self.openml_suite}" if self.openml_suite else self.frame
+
     @classmethod
     def parse(cls, text: str) -> "TableSource":
-        """Read `FILE:TARGET`, `FOLDER:TARGET`, `openml:ID` or `openml:ID:TARGET`."""
+        """Read `FILE:TARGET`, `FOLDER:TARGET`, `openml:ID[:TARGET]` or `openml-suite:ID`."""
         place, _, rest = text.partition(":")
         number, _, target = rest.partition(":")
         if place == "openml" and number.isdecimal():
             return validate(cls, {"openml": int(number), "target": target or None}, text)
+        if place == "openml-suite":
+            return validate(cls, {"openml_suite": number, "target": target or None}, text)
         # Both a path and a column's name may hold a colon, so prefer a cut that names a file.
         cuts = [at for at, letter in enumerate(text) if letter == ":"]
         cut = max(cuts, key=lambda at: (typed_path(text[:at]).exists(), at), default=0)

@@ -1,5 +1,6 @@
 """A trained model as a scikit-learn classifier."""
 
+import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,11 +21,12 @@ from sklearn.utils.validation import (
 )
 
 from dagzoo import Task
+from objectives.tables.repeats import distinct_rows
+from objectives.tables.sheet import as_pandas
 from sandwich.batch import Batch
 from sandwich.checkpoint import load_checkpoint
 from sandwich.devices import cpu_settings, find_device
-from sandwich.estimators.columns import learn_encoding
-from sandwich.estimators.copies import distinct_rows, without_copies
+from sandwich.estimators.encoding import encode, learn_encodings, without_copies
 from sandwich.prediction import predict, with_context
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained.safetensors"
@@ -56,21 +58,18 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Takes an array or a DataFrame of numbers, text, categories, booleans and times."""
+        """Takes an array, or a pandas, polars or Arrow table, with columns of any usual type."""
         table = _as_frame(X)
-        validate_data(self, X, y, skip_check_array=True)
+        validate_data(self, table, y, skip_check_array=True)
         classes, codes = _read_labels(y)
         check_consistent_length(table, codes)
         _refuse_past_limits(len(table), len(table.columns), len(classes))
 
         device = find_device(self.device)
         model = load_checkpoint(self.checkpoint or PRETRAINED, self.factory)[0].to(device)
-        self.encodings_ = {
-            place: encoding
-            for place, (_, column) in enumerate(table.items())
-            if (encoding := learn_encoding(column))
-        }
-        x = self._encode(table)
+        self.encodings_, x, left_out = learn_encodings(table)
+        self.left_out_ = {table.columns[place]: why for place, why in left_out.items()}
+        _warn_of(self.left_out_)
         kept = without_copies(x, codes)
         self.classes_, self.x_train_, self.y_train_ = classes, x[kept], codes[kept]
         if self.encodings_:
@@ -83,12 +82,12 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """(rows, classes) probabilities, in the order of `classes_`."""
         check_is_fitted(self, "classes_")
         table = _as_frame(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        validate_data(self, table, reset=False, skip_check_array=True)
         if not self.encodings_:  # no column says anything
             shares = np.bincount(self.y_train_) / len(self.y_train_)
             return np.tile(shares.astype(np.float32), (len(table), 1))
         # A row's place in a batch sways its last digit, so distinct rows go in a fixed order.
-        x = self._encode(table)
+        x = encode(table, self.encodings_)
         first, places = distinct_rows(x)
         task = self._task(x[first])
         return predict(self.model_, [task], threads=torch.get_num_threads())[0][places]
@@ -102,21 +101,25 @@ class SandwichClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         types = tuple(encoding.feature_type for encoding in self.encodings_.values())
         return Task(self.x_train_, self.y_train_, x_test, np.empty(0), types)
 
-    def _encode(self, table: pd.DataFrame) -> NDArray[np.float32]:
-        x = np.empty((len(table), len(self.encodings_)), np.float32)
-        for column, (place, encoding) in zip(x.T, self.encodings_.items(), strict=True):
-            column[:] = encoding.encode(table.iloc[:, place])
-        return x
-
 
 def _as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        if X.empty:
-            raise ValueError(f"X has shape {X.shape}: it needs a row and a column at least.")
-        return X
+    if (table := as_pandas(X)) is not None:
+        if table.empty:
+            raise ValueError(f"X has shape {table.shape}: it needs a row and a column at least.")
+        return table
     # Without `object`, one text cell in a list of lists would turn every number into text.
     dtype = None if hasattr(X, "__array__") or issparse(X) else object
     return pd.DataFrame(check_array(X, dtype=dtype, ensure_all_finite=False), copy=False)
+
+
+def _warn_of(left_out: dict[Any, str]) -> None:
+    # An array's constant columns, such as an image's margins, are no news.
+    if told := [
+        f"{name!r} ({why})"
+        for name, why in left_out.items()
+        if isinstance(name, str) or why not in ("constant", "empty")
+    ]:
+        warnings.warn(f"Columns left out: {', '.join(told)}.", stacklevel=3)
 
 
 def _read_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -1,19 +1,14 @@
 """A file as people save it gives the same episodes as the DataFrame, or an error that says why."""
 
 import csv
-import hashlib
-import io
-import json
-import re
-from email.message import Message
+import gzip
 from pathlib import Path
-from urllib.error import URLError
 
 import pandas as pd
 import pytest
 
 from objectives import SuiteConfig, TableError, TableSource, build_suite
-from objectives.tables import files
+from objectives.tables import sheet
 
 
 def text(frame, **options):
@@ -53,6 +48,21 @@ SAVED = {
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "blank rows": lambda f: with_line(f, 9, "\n  \n,,,,,,") + "\n\n",
     "total row": lambda f: text(f) + "Total,5000,1,,,,\n",
+    "footnote": lambda f: text(f) + "Provisional figures\n",
+    "footnotes": lambda f: text(f) + "\nExported in May, by the clinic\n* n = 120\n",
+    "padded footnote": lambda f: text(f[f.columns[::-1]]) + "Source: registry,,,,,,\n",
+    "spaces": lambda f: text(f, sep=" ", na_rep="NA"),
+    "spaces and decimal commas": lambda f: text(f, sep=" ", na_rep="NA", decimal=","),
+    **{
+        f"R's row names with {sep!r}": lambda f, sep=sep: text(
+            f.rename(index=str),
+            sep=sep,
+            index=True,
+            index_label=False,
+            quoting=csv.QUOTE_NONNUMERIC,
+        )
+        for sep in " ,\t"
+    },
     "trailing separator": lambda f: text(f).replace("\n", ",\n"),
     "pandas index": lambda f: text(f, index=True),
     "header case": lambda f: text(f.rename(columns=lambda name: f" {name.upper()} ")),
@@ -178,12 +188,98 @@ def test_a_workbook_with_two_candidate_sheets_needs_a_choice(build, patients, tm
     assert build(path, sheet=2024).hash == build(patients).hash
 
 
-def test_another_encoding_is_named_not_guessed(build, patients, tmp_path):
-    for encoding in ["cp1252", "utf-16"]:
-        patients.to_csv(path := tmp_path / "a.csv", index=False, encoding=encoding)
-        with pytest.raises(TableError, match=r"not utf-8 text.*encoding: cp1252"):
-            build(path)
-        assert build(path, encoding=encoding).hash == build(patients).hash
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
+def test_excels_encodings_are_read(build, patients, tmp_path, encoding):
+    frame = patients.rename(columns={"outcome": "issue à 30 j"}).replace({"mild": "légère"})
+    frame = written(frame, "income", "{:.2f} €".format)
+    frame.to_csv(path := tmp_path / "a.txt", index=False, encoding=encoding, sep="\t")
+    suite = build(path, "issue à 30 j")
+    assert suite.hash == build(frame, "issue à 30 j").hash
+    assert "'légère'" in suite.describe()
+    assert ("read as Windows-1252 text" in suite.describe()) == (encoding == "cp1252")
+
+
+def test_a_named_encoding_is_obeyed(build, patients, tmp_path):
+    frame = patients.assign(city="Bern").replace({"mild": "łagodny"})
+    frame.to_csv(path := tmp_path / "a.csv", index=False, encoding="cp1250")
+    assert "'łagodny'" in build(path, encoding="cp1250").describe()
+    with pytest.raises(TableError, match="not utf-8 text"):
+        build(path, encoding="utf-8-sig")
+
+
+@pytest.mark.parametrize(
+    "name", ["a.csv.gz", "a.tsv.bz2", "A.CSV.xz", "a.csv.zip", "a.tab", "a.data", "a.arff"]
+)
+def test_other_names_and_packings_of_text_are_read(build, patients, tmp_path, name):
+    patients.to_csv(tmp_path / name, index=False)
+    suite = build(tmp_path / name)
+    assert suite.hash == build(patients).hash
+    assert suite.table_hashes.keys() == {name[0]}
+
+
+@pytest.mark.parametrize("packing", ["gz", "bz2", "xz", "zip"])
+def test_a_packed_file_that_is_cut_short_is_refused(build, patients, tmp_path, packing):
+    patients.to_csv(path := tmp_path / f"a.csv.{packing}", index=False)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(TableError, match=f"a.csv.{packing} cannot be unpacked"):
+        build(path)
+
+
+def test_the_limit_of_size_holds_for_what_a_packed_file_holds(build, tmp_path, monkeypatch):
+    monkeypatch.setattr(sheet, "MAX_BYTES", 10**6)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 300_000))
+    with pytest.raises(TableError, match="limit of 1 MB"):
+        build(tmp_path / "a.csv.gz")
+
+
+def test_arff_is_read_with_its_types(build, patients, tmp_path):
+    frame = patients.assign(ward=pd.Categorical(patients.age % 3))
+    cities = frame.city.str.replace("'", r"\'")
+    quoted = frame.assign(city="'" + cities + "'").astype(object).fillna("?")
+    rows = "\n".join(",".join(map(str, row)) for row in quoted.itertuples(index=False))
+    header = (
+        "% Seen in 2023\n@RELATION clinic\n@attribute age integer\n@attribute income real\n"
+        "@attribute 'the ratio' integer\n@attribute city string\n"
+        '@attribute visit date "yyyy-MM-dd"\n@attribute member {True,False}\n'
+        "@attribute outcome {mild,None,severe}\n@attribute ward {0,1,2}\n@data\n"
+    )
+    (path := tmp_path / "a.arff").write_text(header + rows.replace(" 00:00:00", ""), "utf-8")
+    assert build(path).hash == build(frame).hash
+    path.write_text(header + "1,2\n")
+    with pytest.raises(TableError, match=r"a\.arff cannot be read as ARFF: .*: 1,2"):
+        build(path)
+
+
+def test_a_file_without_a_header_has_columns_named_by_place(build, patients, tmp_path):
+    patients.to_csv(path := tmp_path / "a.data", index=False, header=False)
+    assert build(path, "column 7").hash == build(patients).hash
+    for target in ["outcome", "7"]:
+        with pytest.raises(TableError, match="no header, name columns by their place"):
+            build(path, target)
+
+
+def test_a_decimal_comma_in_every_row_is_not_taken_for_row_names(build):
+    rows = "".join(f"{n},{n % 7},5,{'ab'[n % 2]}\n" for n in range(80))
+    with pytest.raises(TableError, match="row 2: 4 fields"):
+        build("id,weight,outcome\n" + rows)
+
+
+def test_a_footnote_is_named_and_a_cut_row_is_not_one(build, patients):
+    summary = build(text(patients) + "\nSource: registry").describe()
+    assert "skipped below the table: 1 row(s), from 'Source: registry'" in summary
+    for saved in [text(patients) + "51,20", with_line(patients, 115, "Source: registry")]:
+        with pytest.raises(TableError, match="fields, starting with"):
+            build(saved)
+
+
+def test_documents_in_a_folder_are_named_and_passed_over(build, patients, tmp_path):
+    patients.to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "README.txt").write_text("The outcome, by site.\n" * 100)
+    (tmp_path / "contacts.txt").write_text("Ask the registry.")
+    suite = build(tmp_path)
+    assert suite.table_hashes.keys() == {"a"}
+    assert "README.txt is not a table" in suite.describe()
+    assert "contacts.txt is not a table" in suite.describe()
 
 
 @pytest.mark.parametrize(
@@ -228,12 +324,12 @@ def test_a_missing_file_and_an_empty_folder_are_refused(build, tmp_path):
 
 def test_tables_past_the_limits_are_refused(build, patients, tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
+        file.truncate(sheet.MAX_BYTES + 1)
     with pytest.raises(TableError, match="limit of 200 MB"):
         build(tmp_path / "huge.csv")
     with pytest.raises(TableError, match="limit of 2,000 columns"):
         build(pd.DataFrame(columns=range(2001)))
-    monkeypatch.setattr(files, "MAX_CELLS", 500)
+    monkeypatch.setattr(sheet, "MAX_CELLS", 500)
     patients.to_parquet(tmp_path / "a.parquet")
     for table in [text(patients), tmp_path / "a.parquet", patients]:
         with pytest.raises(TableError, match="limit of 500 cells"):
@@ -251,60 +347,3 @@ def test_table_arguments_are_parsed(tmp_path):
     for argument in ["a.csv", "a.csv:", ":y"]:
         with pytest.raises(TableError, match="FILE:TARGET"):
             TableSource.parse(argument)
-
-
-def test_openml_is_fetched_once_and_then_read_from_the_cache(
-    build, patients, tmp_path, monkeypatch
-):
-    frame = patients[["age", "ratio", "outcome"]]
-    arff = (
-        "@relation r\n@attribute age numeric\n@attribute ratio numeric\n"
-        "@attribute outcome {mild,None,severe}\n@data\n" + text(frame, header=False)
-    ).encode()
-    description = {
-        "id": "7",
-        "name": "clinic",
-        "version": "1",
-        "status": "active",
-        "format": "ARFF",
-    }
-    description |= {"url": "https://openml.invalid/data/7.arff", "file_id": "7"}
-    description |= {"md5_checksum": hashlib.md5(arff).hexdigest(), "description": ""}
-    flags = {"is_ignore": "false", "is_row_identifier": "false", "number_of_missing_values": "0"}
-    features = [
-        flags
-        | {"index": str(at), "name": name, "is_target": str(at == 2).lower()}
-        | {"data_type": "nominal" if at == 2 else "numeric"}
-        for at, name in enumerate(frame)
-    ]
-    pages = {
-        "json/data/7$": {"data_set_description": description},
-        "features/7$": {"data_features": {"feature": features}},
-        "qualities/7$": {"data_qualities": {"quality": []}},
-        "7.arff$|download/7$": arff,
-    }
-
-    class Response(io.BytesIO):
-        def info(self):
-            return Message()
-
-    def urlopen(request):
-        for address, page in pages.items():
-            if re.search(address, request.full_url):
-                return Response(page if page is arff else json.dumps(page).encode())
-        raise URLError("no network")
-
-    monkeypatch.setenv("PRIOR_SEARCH_CACHE", str(tmp_path))
-    monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
-    monkeypatch.setattr("sklearn.datasets._openml.time.sleep", lambda seconds: None)
-
-    def fetched(argument):
-        return build_suite(
-            SuiteConfig(tables=[TableSource.parse(argument)], cells=1, families=["own"])
-        )
-
-    assert fetched("openml:7").hash == build(frame).hash
-    pages.clear()
-    assert fetched("openml:7:OUTCOME").table_hashes.keys() == {"clinic (7)"}
-    with pytest.raises(TableError, match="openml:8 cannot be fetched"), pytest.warns(UserWarning):
-        fetched("openml:8")

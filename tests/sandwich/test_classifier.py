@@ -39,6 +39,12 @@ COLUMNS = {
     "datetime": DAYS,
     "zoned": DAYS.dt.tz_localize("Asia/Tokyo"),
     "date": pd.Series([dt.date(1500, 1, 1) + dt.timedelta(int(day)) for day in LEVEL]),
+    "old dates as text": pd.Series([f"{1500 + day}-03-01" for day in LEVEL]),
+    "numpy text": pd.Series(list(np.array(["no", "yes"])[Y]), dtype=object),
+    "numpy text of numbers": pd.Series(list(LEVEL.astype(str)), dtype=object),
+    "none or some": pd.Series(np.array(["None", "Stone"])[Y]),
+    "scale from none": pd.Series(pd.Categorical.from_codes(Y, ["none", "mild"], ordered=True)),
+    "quarters": pd.Series(pd.period_range("1990", periods=130, freq="Q")[LEVEL]),
     "period": DAYS.dt.to_period("D"),
     "timedelta": DAYS - DAYS[0],
     "present or not": pd.Series(np.where(Y, 1.0, np.nan)),
@@ -96,14 +102,9 @@ def test_the_order_of_rows_and_of_categories_does_not_matter(noisy):
 
 @pytest.mark.parametrize("useless", [np.nan, None, 3, "same", [f"id{row}" for row in range(60)]])
 def test_a_column_that_says_nothing_in_training_is_ignored(noisy, useless):
-    found = probabilities(noisy.assign(c=useless), noisy.assign(c=WORDS))
+    with pytest.warns(UserWarning, match=r"left out: 'c' \((empty|constant|identifier)\)"):
+        found = probabilities(noisy.assign(c=useless), noisy.assign(c=WORDS))
     np.testing.assert_array_equal(found, probabilities(noisy, noisy))
-
-
-@pytest.mark.parametrize("form", ["${:,}.50", "{},31", "{}%"])
-def test_numbers_as_dressed_text_are_refused_and_not_dropped(noisy, form):
-    with pytest.raises(ValueError, match="'c' holds numbers as text"):
-        SandwichClassifier().fit(noisy.assign(c=[form.format(n * 97) for n in range(60)]), Y)
 
 
 def test_an_unseen_category_is_taken_for_no_seen_one():

@@ -1,0 +1,68 @@
+"""A study's categories as codes: the target's classes, the groups, and categorical features."""
+
+import numpy as np
+import pandas as pd
+
+from objectives.tables.cells import Unreadable, fold
+from objectives.tables.columns import FEW, Column
+from objectives.tables.table import Floats, Indices
+
+MAX_CLASSES = 50
+
+
+def categories(column: Column) -> tuple[Floats, list[str]]:
+    """Each value's code, and the codes' names: sorted, so the order of rows cannot sway them."""
+    numbers = _numbers(column)
+    fractions = numbers[np.round(numbers) != numbers]
+    are_codes = len(np.unique(fractions)) < len(fractions)  # such as 1.1 and 1.10
+    if np.isnan(numbers).any() or np.abs(numbers).max(initial=0) >= 2**53 or are_codes:
+        keys = [(0.0, fold(name), name) for name in column.names]
+    else:
+        keys = [(value, "", f"{value:.15g}") for value in numbers]  # 1 and 1.0 are one
+    place = {key: at for at, key in enumerate(sorted(set(keys)))}
+    return np.array([place[key] for key in keys], float), [key[2] for key in place]
+
+
+def classes(column: Column, declared: bool) -> tuple[Indices, list[str]]:
+    """Each row's class, −1 where it has none, and the classes' names."""
+    if not declared and len(column.values) > FEW // 2:
+        values = _numbers(column)
+        whole = (values[np.isfinite(values)] % 1 == 0).all()
+        if column.share(values) > 0.5 and (not whole or len(np.unique(values)) > FEW):
+            raise Unreadable(
+                f"it looks continuous, with {len(values):,} different numbers, and only classes "
+                "can be predicted",
+                "Name another target or cut this one into bands. If the numbers are classes, give "
+                "the column the type cat in the study file.",
+            )
+    if len(column.values) > 2 * MAX_CLASSES or len((coded := categories(column))[1]) > MAX_CLASSES:
+        raise Unreadable(
+            f"its {len(column.values):,} different values are past the limit of {MAX_CLASSES} "
+            "classes",
+            "Name another target, or merge the rare classes.",
+        )
+    if not declared and (pair := twins(column)):
+        raise Unreadable(
+            f"{pair[0]!r} and {pair[1]!r} may be one class or two",
+            "Spell them alike or, if they are two, give the column the type cat in the study file.",
+        )
+    return np.append(coded[0], -1).astype(np.int64)[column.codes], coded[1]
+
+
+def groups(column: Column) -> Floats:
+    """Each row's code. Letter case is ignored, since to part a group is worse than to join two."""
+    codes, names = categories(column)
+    return column.spread(pd.factorize(np.array(list(map(fold, names))))[0][codes.astype(int)])
+
+
+def twins(column: Column) -> tuple[str, str] | None:
+    """Two values that differ only in letter case or a final full stop."""
+    seen: dict[str, str] = {}
+    for name in column.names:
+        if (first := seen.setdefault(name.casefold().rstrip("."), name)) != name:
+            return first, name
+    return None
+
+
+def _numbers(column: Column) -> Floats:
+    return column.reading(column.mark or ".")[0]

@@ -1,0 +1,38 @@
+"""Columns that give the target away."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from objectives.tables.table import Indices
+
+EVIDENCE = 9.0  # in nats: chance does as well once in eight thousand columns
+NEARLY = 0.02  # of the mistakes that the commonest class makes
+
+
+def mistakes(codes: Indices, y: Indices, units: Indices | None) -> float | None:
+    """If a column all but tells the class: its mistakes, as a share of the commonest class's.
+
+    `codes` is −1 where a cell is missing. Rows that share a code in `units` count as one.
+    """
+    if 2 * codes.max() > len(codes) and units is None:  # values that seldom repeat prove nothing
+        return None
+    if units is not None:
+        keys = (units * (codes.max() + 2) + codes + 1) * (y.max() + 1) + y
+        first = np.unique(keys, return_index=True)[1]
+        codes, y = codes[first], y[first]
+    width = y.max() + 1
+    cells = np.bincount((codes + 1) * width + y, minlength=(codes.max() + 2) * width)
+    counts = cells.reshape(-1, width)
+    # A blank may be a gap in a copy, or may itself tell the class.
+    readings = [counts, counts[1:]] if 2 * counts[0].sum() < len(y) else [counts]
+    return min((share for c in readings if (share := _mistakes(c)) is not None), default=None)
+
+
+def _mistakes(counts: Indices) -> float | None:
+    sizes = counts.sum(axis=0)
+    # The ways to deal the labels, against the ways to give each value a class.
+    ways = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum()
+    if ways - counts.any(axis=1).sum() * np.log(np.count_nonzero(sizes)) < EVIDENCE:
+        return None
+    share = float((sizes.sum() - counts.max(axis=1).sum()) / (sizes.sum() - sizes.max()))
+    return share if share <= NEARLY else None
