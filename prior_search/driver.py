@@ -54,6 +54,7 @@ def drive(
     inputs = check_study(study)
     frames = {**read_frames(folder, study), **frames}
     suite = objectives.build_suite(study.suite, frames)
+    study.objective.check(suite.families)  # a weight may name a family that no table fits
     with folder.locked():
         for note in folder.begin(study, suite, inputs):
             progress.warn(note)

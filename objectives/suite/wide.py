@@ -35,7 +35,7 @@ class Side:
         self, role: Role, own: Sequence[Table], units: Mapping[str, str], config: SuiteConfig
     ) -> None:
         self.role, self.units, self.config = role, units, config
-        self.shipped = shipped_tables(role) if config.uses_shipped else ()
+        self.shipped = shipped_tables(role, config.name) if config.uses_shipped else ()
         self.tables = sorted(
             [*own, *self.shipped], key=lambda table: stream(config.seed, table.hash).random()
         )

@@ -110,7 +110,8 @@ def print_comparison(
             console.print(f"Ruled out, {candidate.name}: {fault.rstrip('.')}.")
     if test := compared.baseline.test:
         console.print(f"Test log loss, for scale: {_baselines(test)}.")
-    for note in [*notes, *([compared.comparison.covers] if compared.comparison else [])]:
+    found = compared.comparison
+    for note in filter(None, [*notes, *([found.by_table, found.covers] if found else [])]):
         console.print(note)
     console.print(compared.sentence, style="bold")
 

@@ -78,6 +78,7 @@ def compare(
     console = plain_console(stderr=True, quiet=quiet)
     check_priors(priors.values())
     suite = objectives.build_suite(study.confirmation_suite, frames)
+    study.objective.check(suite.families)
     console.print(suite.describe())
     if len(sizes := {str(prior.table_sizes) for prior in priors.values()}) == 1:
         console.print(

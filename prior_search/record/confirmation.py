@@ -62,6 +62,7 @@ class PriorComparison(Block):
         """The verdict and its evidence."""
         start, baseline, judged = f"Verdict: {self.verdict}.", self.baseline.name, self.judged
         if self.comparison and judged:
+            start += f" But {self.comparison.caveat}." if self.comparison.caveat else ""
             return (
                 f"{start} On the test tables, {judged.name} against {baseline}: "
                 f"J {interval(self.comparison.J, '+.4f')}, "
@@ -78,6 +79,7 @@ class PriorComparison(Block):
         return {
             "verdict": self.verdict,
             "sentence": self.sentence,
+            "caveat": self.comparison.caveat if self.comparison else None,
             "covers": self.comparison.covers if self.comparison else None,
             "baseline": self.baseline.name,
             "chosen": chosen.name if chosen else None,

@@ -86,6 +86,9 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
     for score in ("J", "log_loss", "relative_log_loss") if confirmation.comparison else ():
         for end, x in getattr(confirmation.comparison, score):
             metrics[f"difference/{score}" + f"_{end}" * (end != "value")] = x
+    for score in ("median_relative_log_loss", "share_won"):
+        if (x := getattr(confirmation.comparison, score, None)) is not None:
+            metrics[f"difference/{score}"] = x
     chosen = confirmation.chosen
     tags = {
         "verdict": confirmation.verdict,
