@@ -246,9 +246,13 @@ def retrain(
     attempt = Attempt(trial.number, trial.params, study.prior_of(trial.number, trial.params))
     suite = objectives.build_suite(study.suite, read_frames(folder, study))
     folder.check_suite(suite)
-    baselines, threads = read_scores(folder.baselines), study.training.threads
+    if folder.baselines.exists():
+        baselines = read_scores(folder.baselines)
+    else:
+        pieces = map(objectives.score_baselines, suite.pieces("validation"))
+        baselines = pd.concat(pieces, ignore_index=True)
     seeds = study.training_seeds[: 1 if trial.state == "PRUNED" else None]
-    settings = len(seeds), threads, workers, scheduler, study.limits
+    settings = len(seeds), study.training.threads, workers, scheduler, study.limits
     with start_workers(suite.validation, *settings) as pool:
         queue = JobQueue[Attempt](pool)
         queue.add(attempt, attempt.jobs(study, seeds))

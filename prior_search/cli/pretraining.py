@@ -7,6 +7,7 @@ from typing import Any
 
 import sandwich
 from dagzoo import TaskSource
+from prior_search.cli.outputs import checkpoint_path
 from prior_search.progress import plain_console, share_shown
 from prior_search.settings.study import Study
 from sandwich import Step, Trained
@@ -35,7 +36,7 @@ def pretrain(
         trained = _train(prior, study, seed, generators, state, quiet=rank > 0)
     if rank:
         raise SystemExit(0)
-    sandwich.save_checkpoint(path, trained)
+    sandwich.save_checkpoint(checkpoint_path(path), trained)  # a file may have come since
     state.unlink(missing_ok=True)
     return {
         "checkpoint": str(path),

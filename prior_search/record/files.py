@@ -25,9 +25,7 @@ class Damaged(ConfigError):
 
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(f"{path} is damaged: {str(cause).rstrip('.')}.\n{_way_out(path)}")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ConfigError, self.args
+        self.path = path
 
 
 def _way_out(path: Path) -> str:
@@ -36,9 +34,11 @@ def _way_out(path: Path) -> str:
         return f"{start} run the folder's study.yaml with --out and a new folder."
     if path.parent.parent.name == "trials":
         return f"{start} delete {path.parent}, {again} runs that trial again."
-    if path.name in ("model.json", "weights.safetensors", "validation.parquet"):
-        return f"{start} delete {path.parent}, {again} trains that model again."
-    return f"{start} delete it, {again} makes it again."
+    if path.name in ("confirmation.json", "baselines.parquet"):
+        return f"{start} delete it, {again} makes it again when it is needed."
+    whole = path.name in ("model.json", "weights.safetensors", "validation.parquet")
+    lost = path.parent if whole else path
+    return f"{start} delete {lost}, and any confirmation.json, {again} makes them again."
 
 
 def write_text(path: Path, text: str) -> None:

@@ -7,12 +7,11 @@ from typing import Literal
 
 import pandas as pd
 
-import objectives
-from dagzoo.core.settings import ConfigError
 from objectives import Result
 from objectives.scoring.objective import Objective
 from objectives.tables.table import Role
 from prior_search.record.confirmation import best_of
+from prior_search.record.files import Damaged, read_scores
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Ranking
 
@@ -87,8 +86,8 @@ def _searched(folder: StudyFolder, ranking: Ranking) -> Pair | None:
     paths = {side: folder.trial_path(trial.number) for side, trial in sides.items() if trial}
     scores = _scores(
         results,
-        lambda side: objectives.read_scores(paths[side] / "scores.parquet"),
-        lambda: objectives.read_scores(folder.baselines),
+        lambda side: read_scores(paths[side] / "scores.parquet"),
+        lambda: read_scores(folder.baselines),
     )
     return Pair("search", challenger.number if challenger else None, results, scores)
 
@@ -99,6 +98,8 @@ def _scores(
     """Empty if a file is gone: a folder that was thinned for sharing still has its verdict."""
     try:
         scores, baselines = {side: read(side) for side in sides}, others()
-    except ConfigError:
+    except Damaged as error:
+        if error.path.exists():
+            raise
         return {}
     return scores | {"forest": baselines[baselines["baseline"] == "forest"]}

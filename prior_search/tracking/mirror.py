@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from prior_search.record.confirmation import Confirmation
+from prior_search.record.files import Damaged
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Trial
 from prior_search.settings.study import Study
@@ -127,7 +128,8 @@ class _Follower:
     def _complain(self, error: Exception) -> None:
         if not self._warned and not self.stopped:
             self._warned = True
-            self._warn(self._copy.complaint(error))
+            of_folder = f"A store is behind, because {error}"
+            self._warn(of_folder if isinstance(error, Damaged) else self._copy.complaint(error))
 
 
 class _Remote(_Follower):

@@ -12,12 +12,12 @@ import yaml
 from typer.testing import CliRunner
 
 from dagzoo import ConfigError, Prior
-from prior_search import run_study, show_study
+from prior_search import rerun_trial, run_study, show_study, write_report
 from prior_search.cli import app
 from prior_search.record.folder import StudyFolder
 
 RELEASED = Path(__file__).parent / "released/format-1"
-TINY = ["--study", "smoke", "--generators", 0]
+TINY = ["--study", "smoke", "--budget-scale", 5, "--generators", 0]
 
 
 def command(*words):
@@ -200,7 +200,7 @@ def test_the_way_out_of_damage_gives_the_same_verdict(pattern, tmp_path, schedul
         later.unlink()
     with pytest.raises(ConfigError, match=f"{re.escape(str(path))} is damaged") as refusal:
         run_study(folder, scheduler=scheduler, quiet=True)
-    named = re.search("delete (.*), and", str(refusal.value))[1]
+    named = re.search("delete (.*?), and", str(refusal.value))[1]
     path.unlink() if named == "it" else shutil.rmtree(named)
     found = run_study(folder, scheduler=scheduler, quiet=True).confirmation.comparison
     assert found.J.value == pytest.approx(0.0139, abs=0.01)
@@ -220,3 +220,22 @@ def test_overwritten_bytes_of_weights_and_scores_are_noticed(fresh, tmp_path):
         path.write_bytes(content)
         with pytest.raises(ConfigError, match=f"{name} is damaged"):
             read()
+
+
+def test_damaged_scores_and_steps_are_named_where_they_are_read(tmp_path, scheduler, capsys):
+    folder = shutil.copytree(RELEASED, tmp_path / "study")
+    (folder / "mlflow.db").unlink()
+    (folder / "trials/0001/steps.parquet").write_bytes(b"PAR1")
+    assert run_study(folder, scheduler=scheduler, quiet=True).confirmed
+    assert "0001/steps.parquet is damaged" in capsys.readouterr().err
+
+    next(folder.glob("confirmation/*/*/test.parquet")).write_bytes(b"PAR1")
+    with pytest.raises(ConfigError, match=r"(?s)test\.parquet is damaged.*confirmation\.json"):
+        write_report(folder)
+
+    (folder / "baselines.parquet").write_bytes(b"PAR1")
+    with pytest.raises(ConfigError, match=r"(?s)baselines\.parquet is damaged.*delete it"):
+        rerun_trial(folder, scheduler=scheduler)
+    (folder / "baselines.parquet").unlink()
+    recorded, again = rerun_trial(folder, scheduler=scheduler)
+    assert again.scores == pytest.approx(recorded.scores, abs=0.01)

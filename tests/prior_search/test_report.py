@@ -345,7 +345,7 @@ def test_a_folder_without_its_models_keeps_its_verdict(show, won, tmp_path):
     shutil.copytree(won[0].path, tmp_path / "thin", ignore=shutil.ignore_patterns("*.parquet"))
     page = show(StudyFolder(tmp_path / "thin"))
     assert text(page, "#verdict").startswith("Gain")
-    assert "missing or damaged" in text(page, "#reliability")
+    assert "missing" in text(page, "#reliability")
 
 
 def test_a_moved_folder_gives_the_same_page_without_torch_or_a_store(won, tmp_path):
