@@ -5,13 +5,15 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 import sandwich
-from dagzoo import Prior
+from dagzoo import Prior, read_tasks
 from prior_search import show_study
 
 GUIDES = Path(__file__).parents[2] / "docs" / "guides"
@@ -23,9 +25,10 @@ def follow(guide, home, browse=None):
     text = (GUIDES / guide).read_text("utf-8").replace("quick", "smoke")
     options = {"cwd": home, "env": os.environ | {"PATH": PATH, "BROWSER": "true"}, "text": True}
     printed = ""
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
-        if language == "yaml":
-            (home / re.search(r"Save this as `(.*?)`", text)[1]).write_text(code, "utf-8")
+    blocks = r"(?:Save this as `([^`]*)`[^\n]*\n\n)?```(\w+)\n(.*?)```"
+    for name, language, code in re.findall(blocks, text, re.S):
+        if name:
+            (home / name).write_text(code, "utf-8")
         elif code.startswith("prior-search ui"):
             with subprocess.Popen(shlex.split(code), stdout=subprocess.PIPE, **options) as ui:
                 try:
@@ -36,8 +39,8 @@ def follow(guide, home, browse=None):
             program = {"sh": ["sh", "-e"], "python": [sys.executable]}[language]
             done = subprocess.run([*program, "-c", code], capture_output=True, **options)
             assert done.returncode == 0, done.stderr
-            assert "Warning" not in done.stderr
-            printed += done.stdout
+            assert ("Warning" in done.stderr) == ("train tasks.h5" in code), done.stderr
+            printed += done.stdout + "".join(re.findall("Warning.*", done.stderr))
     return printed
 
 
@@ -84,3 +87,28 @@ def test_a_prior_in_your_own_training(tmp_path):
     assert "500 tasks; the first has 96 and 32 rows" in printed
     with h5py.File(tmp_path / "tasks.h5") as dump:
         assert np.isfinite(dump["X"]).all()
+
+
+def test_searching_your_own_generator(tmp_path):
+    printed = follow("own-generator.md", tmp_path)
+    assert "mine.yaml against filtered" in printed
+    assert "The scores are identical." in printed
+    assert "my_prior:make_task" in (tmp_path / "mine.html").read_text("utf-8")
+    assert {len(task.y_train) for task in read_tasks(tmp_path / "tasks")} == {128}
+    ranking = show_study(tmp_path / "runs/search")
+    assert ranking.baseline.params == {"options.noise": 0.5, "options.most_classes": 4}
+    found = Prior.from_yaml(tmp_path / "found.yaml").options
+    assert {f"options.{name}": value for name, value in found.items()} == ranking.best.params
+
+
+@pytest.mark.skipif(not (find_spec("tabicl") or os.environ.get("CI")), reason="Needs tabicl.")
+def test_comparing_and_mixing_priors(tmp_path):
+    printed = follow("compare-priors.md", tmp_path)
+    assert "tabicl against tuned" in printed
+    assert re.search(r"holds 20 tasks, .* makes 2\.\d passes", printed)
+    first, second = (show_study(tmp_path / "runs" / name) for name in ("weights", "more"))
+    assert len({trial.params["mixture.theirs.weight"] for trial in first.trials[1:]}) == 2
+    started = [trial.params for trial in second.trials[1:3]]
+    assert all(trial.params in started for trial in first.trials[1:])
+    assert Prior.from_yaml(tmp_path / "runs/more/trials/0003/prior.yaml").layout.nodes == (1, 6)
+    assert len(second.trials) == 7
