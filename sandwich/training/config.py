@@ -15,6 +15,8 @@ OPTIMIZERS = ("muon", "adamw", "adam", "sgd")
 # A shorter run ends before the shipped learners' warm-up does.
 LEAST_STEPS = 6
 USUAL_STEPS = 40
+# Nobody expects a useful model from less: such a run only shows that things work.
+TOY_CELLS = 100_000
 
 
 def _unset(description: str, **bounds: Any) -> Any:
@@ -84,6 +86,8 @@ def check_budget(prior: TaskSource, model: ModelConfig, training: Training) -> N
     tasks, cells = training.recipe(model).batch_tasks, prior.mean_cells
     # A run ends with the step that reaches the budget.
     if (steps := math.ceil(training.cells / (tasks * cells))) >= LEAST_STEPS:
+        return
+    if 2 * cells <= training.cells < TOY_CELLS:
         return
     least, usual = (_rounded_up(count * tasks * cells) for count in (LEAST_STEPS, USUAL_STEPS))
     raise ConfigError(

@@ -45,7 +45,7 @@ def test_the_confirmation_is_one_run_that_an_extension_replaces(copy, scheduler,
         run = runs_of(client)["confirmation"]
         assert (run.info.status, run.data.tags["trials"]) == ("FINISHED", str(trials))
         assert run.data.tags["verdict"] == confirmation.verdict
-        assert run.data.metrics["validation/reference/J"] == confirmation.baseline.validation.J
+        assert run.data.metrics["validation/baseline/J"] == confirmation.baseline.validation.J
         assert not run.data.metrics.keys() & set(SCORES)
         for name in ("best_prior.yaml", "report.html"):
             kept = copy / "artifacts" / run.info.run_id / "artifacts" / name

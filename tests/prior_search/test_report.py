@@ -118,7 +118,7 @@ def confirm(folder, suite, quality=quality, test_quality=None, failed=()):
 
     finalists = [trial.number for trial in ranking.ranked if trial.number]
     for number in [0, *finalists[: study.confirmation.finalists]]:
-        name = f"trial {number}" if number else "the reference"
+        name = f"trial {number}" if number else study.baseline.title
         entry = Candidate(name=name, number=number, prior="ab", seeds=study.fresh_seeds(number))
         fails = entry.model_copy(update={"reason": MARKUP})
         candidates.append(fails if number in failed else evaluate(entry, "validation", quality))
@@ -202,7 +202,7 @@ def read_off(page, ticks, mark, axis):
 def test_a_gain_comes_first_with_its_intervals_drawn_to_scale(show, won):
     page, comparison, winner = show(won[0]), won[1].comparison, won[1].chosen.number
     verdict, J, loss = text(page, "section >> nth=0"), comparison.J, comparison.relative_log_loss
-    assert verdict.startswith(f"Gain: the prior of trial {winner} beats the reference on the test")
+    assert verdict.startswith(f"Gain: the prior of trial {winner} beats filtered on the test")
     assert f"{J.value:+.4f} 95% interval {J.low:+.4f} to {J.high:+.4f}" in verdict
     assert f"{-loss.value:.1%} 95% interval {-loss.high:.1%} to {-loss.low:.1%}" in verdict
     assert comparison.covers in verdict
@@ -222,7 +222,7 @@ def test_each_section_says_which_tables_its_numbers_are_from(show, won):
     assert text(page, "#finalists .total").endswith(f"{judged.validation.J:.4f}")
     old, new = (candidate.test.families["numeric"] for candidate in (baseline, judged))
     assert f"numeric {old.perf:.3f} {new.perf:.3f}" in text(page, "#families table")
-    assert "ahead of the reference in 4 of 4" in text(page, "#families")
+    assert "ahead of filtered in 4 of 4" in text(page, "#families")
     for mark, skill in [("challenger", new.perf), ("forest", new.baseline_skill["forest"])]:
         drawn = read_off(page, "#families .scale text", f"#families td .{mark} path", "x")
         assert drawn == pytest.approx(skill - old.perf, abs=0.002)
@@ -272,9 +272,9 @@ def test_the_page_prints_and_shows_in_a_frame_that_allows_nothing(show, won, tmp
     [
         ({"test_quality": lambda prior: 0}, "No clear gain: the test tables cannot tell", "Test"),
         ({"test_quality": lambda prior: -quality(prior)}, "Loss: the prior of trial", "Test"),
-        ({"quality": lambda prior: -quality(prior)}, "No clear gain: the reference", "Validation"),
+        ({"quality": lambda prior: -quality(prior)}, "No clear gain: filtered stays", "Validation"),
         ({"failed": [0]}, "No clear gain: nothing can be judged", "Validation"),
-        ({"failed": range(1, 24)}, "No clear gain: the reference prior stays", "Validation"),
+        ({"failed": range(1, 24)}, "No clear gain: filtered stays", "Validation"),
         ({"failed": range(24)}, "No clear gain: no prior can win", "Validation"),
     ],
 )
@@ -294,11 +294,11 @@ BREACHED = {"objective.guardrails.max_cal": 0, "pareto": True}
     ("count", "settings", "failed", "phrases"),
     [
         (0, {}, [], ["No verdict yet: no trial has finished"]),
-        (1, {}, [], ["only the reference prior is complete", "Too few trials to say"]),
+        (1, {}, [], ["only filtered is complete", "Too few trials to say"]),
         (3, {"trials": 9}, [], ["No verdict yet: 3 of 9 trials", "prior-search run ."]),
         (3, {}, [], ["no finalist has been confirmed", "leads on validation", "partly luck"]),
         (3, {}, [0, 1, 2], ["No verdict: no trial is complete", "3 × diverged"]),
-        (3, {}, [0], ["the reference failed", "The reference failed: diverged"]),
+        (3, {}, [0], ["filtered failed", "The baseline failed: diverged"]),
         (3, ONE_SEED, [], ["leaves confirmation out", "the noise cannot be measured"]),
         (3, BREACHED, [], ["every trial failed or breached a guardrail"]),
     ],

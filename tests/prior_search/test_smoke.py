@@ -76,7 +76,7 @@ def test_show_gives_j_as_the_sum_of_its_terms(shown):
     assert shown["trials"][shown["leader"]]["J"] == max(trial["J"] for trial in shown["trials"])
 
 
-def test_trial_0_is_the_reference_and_the_winner_is_exported(cli, folder, shown, tmp_path):
+def test_trial_0_is_the_baseline_and_the_winner_is_exported(cli, folder, shown, tmp_path):
     cli("export", folder, "--trial", 0, "-o", tmp_path / "reference.yaml")
     assert Prior.from_yaml(tmp_path / "reference.yaml") == STUDY.baseline_prior
     assert cli("export", folder).stdout == (folder / "best_prior.yaml").read_text()
