@@ -55,6 +55,7 @@ class Spelling:
     """What is known of how a column is written. Its cells settle the rest."""
 
     missing: tuple[str, ...] = ()
+    not_missing: frozenset[str] = frozenset()  # of ALSO_MISSING
     decimal: str | None = None
     unit: str | None = None
     date_format: str | None = None
@@ -91,8 +92,11 @@ def clean(cell: Any) -> str | float:
 
 
 def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    if text.null_count == len(text):  # spares a column of numbers the compiling
+    if text.null_count == len(text):
         return np.zeros(len(text), bool)
+    if len(text) < 100:  # Arrow compiles the pattern on every call, which takes longer than these
+        match = re.compile(pattern, re.IGNORECASE | re.ASCII).fullmatch
+        return np.array([cell is not None and bool(match(cell)) for cell in text.to_pylist()])
     found = pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True)
     return np.asarray(found.fill_null(False))
 
@@ -103,7 +107,8 @@ def numbers(text: pa.Array, mark: str) -> tuple[Floats, NDArray[Any]]:
     values, units = np.full(len(text), np.nan), np.full(len(text), "", object)
     bare = matches(text, rf"-?(?:\d{{1,30}}(?:[{mark}]\d+)?|[1-9]\d?\d?[{other}]\d\d\d)")
     if bare.any():
-        digits = pc.replace_substring(pc.replace_substring(text.filter(bare), other, ""), ",", ".")
+        digits = pc.replace_substring(text if bare.all() else text.filter(bare), other, "")
+        digits = pc.replace_substring(digits, ",", ".") if mark == "," else digits
         values[bare] = digits.cast(pa.float64())
     if not bare.all():
         rest = matches(text, r".*(?:\d|[^ -~]|inf).*") & ~bare

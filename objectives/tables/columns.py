@@ -1,5 +1,6 @@
 """What a column holds: numbers, dates or categories. Studies and estimators both ask here."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +22,7 @@ _MEASUREMENT = (
     r"(?:\D*\W)?\d+(?:[ ',.]\d{3})*[.,]\d+(?: ?[^\d.,\s]\S*)?|[<>≤≥~]=? ?\d+|\d+(?: \D\S*)?"
 )
 _UNTIDY = r"(?s:.*(?:[^ -~]|  ).*| .*|.* )|" + "|".join(cells.KEYWORDS)
+_ONLY_POINT = re.compile(r"-?\d+\.(\d\d?|\d{4,})")
 _REMEDY = (
     "Correct it or, in the study file, list it under the table's `missing` or give the column the "
     "type cat or drop."
@@ -33,6 +35,7 @@ class Feature:
     values: Floats = field(default_factory=lambda: np.empty(0))  # of numbers and dates, by row
     spelling: Spelling = field(default_factory=Spelling)  # reads more rows in the same way
     remark: str = ""
+    leak: str = ""  # how it gives the target away
 
 
 class Column:
@@ -41,18 +44,13 @@ class Column:
     def __init__(self, column: pd.Series, spelling: Spelling, *, labels: bool = False) -> None:
         self.name, self.rows, self.spelling = str(column.name), column.index, spelling
         self.declared_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        try:
-            codes, raw = pd.factorize(column)
-        except (TypeError, NotImplementedError):
-            remedy = "Leave it out with the type drop."
-            raise Unreadable("it holds lists or records", remedy) from None
-        merged, values = _cleaned(raw)
-        self.values, self.text, self.typed = values, *_by_type(values)
-        kept = ~self._missing(labels)
-        self.values, self.text, self.typed = values[kept], self.text.filter(kept), self.typed[kept]
-        places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[merged]
-        self.codes: Indices = np.append(places, -1)[codes]
-        self.counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        codes, values, text, typed = _distinct(column)
+        self.values, self.text, self.typed = values, text, typed
+        if not (kept := ~self._missing(labels)).all():
+            self.values, self.text, self.typed = values[kept], text.filter(kept), typed[kept]
+            codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[codes]
+        self.codes: Indices = codes
+        self.counts = np.bincount(codes + 1, minlength=len(self.values) + 1)[1:]
         self._readings: dict[str, tuple[Floats, str]] = {}
 
     def feature(self, kind: str | None = None, marks: frozenset[str] = frozenset()) -> Feature:
@@ -101,7 +99,10 @@ class Column:
         """The decimal mark, where more of this column's cells are numbers with one of them."""
         if self.spelling.decimal or self.text.null_count == len(self.text):
             return self.spelling.decimal
-        point, comma = (self.share(self.reading(mark)[0]) for mark in ".,")
+        point = self.share(self.reading(".")[0])
+        if point == 1 and any(_ONLY_POINT.fullmatch(str(text)) for text in self.text[:20]):
+            return "."  # a short cut for nearly every column of decimals
+        comma = self.share(self.reading(",")[0])
         return None if point == comma else ".,"[comma > point]
 
     def decimal_mark(self, others: frozenset[str]) -> str | None:
@@ -162,10 +163,11 @@ class Column:
         missing = np.zeros(len(self.values), bool)
         if self.text.null_count < len(self.text):
             lower, marks = pc.utf8_lower(self.text), cells.MISSING | set(told)
-            words = lower.filter(~_among(lower, marks | cells.ALSO_MISSING)).drop_null()
-            if not labels or (len(words) and not np.isnan(cells.numbers(words, ".")[0]).any()):
-                marks |= cells.ALSO_MISSING - ({"-"} if _among(words, {"+"}).any() else set())
-            missing = _among(lower, marks)
+            if (missing := _among(lower, marks | cells.ALSO_MISSING)).any():
+                words = lower.filter(~missing).drop_null()
+                if not labels or (len(words) and not np.isnan(cells.numbers(words, ".")[0]).any()):
+                    marks |= cells.ALSO_MISSING - ({"-"} if _among(words, {"+"}).any() else set())
+                missing = _among(lower, marks - self.spelling.not_missing)
         if told:  # the mark -999 also stands for -999.0
             first, last = (self._numbers(m)[0] for m in (self.spelling.decimal or "") * 2 or ".,")
             marked = cells.numbers(pa.array(told), ".")[0]
@@ -179,28 +181,28 @@ def settled_marks(columns: Iterable[Column]) -> frozenset[str]:
     return frozenset(m for column, m in marked if m and column.share(column.reading(m)[0]) > 0.5)
 
 
-def _cleaned(raw: pd.Index) -> tuple[Indices, NDArray[Any]]:
-    """The values that still differ once they are tidy, and each raw value's place among them."""
-    if raw.dtype.kind == "f" or (
-        raw.dtype.kind in "iu" and (abs(raw.to_numpy(float)) < 2**53).all()
-    ):
-        return np.arange(len(raw)), raw.to_numpy(float)
-    values = np.array(raw.astype(str) if raw.dtype.kind == "M" else raw.astype(object), object)
+def _distinct(column: pd.Series) -> tuple[Indices, NDArray[Any], pa.Array, Floats]:
+    """Each row's code, and the tidy values: all, those that are text, and the numbers."""
+    if column.dtype.kind in "iuf":
+        codes, values = pd.factorize(column.to_numpy(float, na_value=np.nan))
+        if column.dtype.kind == "f" or (abs(values) < 2**53).all():
+            return codes, values, pa.nulls(len(values), pa.string()), values
+    try:
+        codes, raw = column.array.factorize()
+    except (TypeError, NotImplementedError):
+        raise Unreadable("it holds lists or records", "Leave it out with the type drop.") from None
+    values = np.array(raw.astype(str if raw.dtype.kind == "M" else object), object)
     untidy = np.ones(len(values), bool)
     if pd.api.types.infer_dtype(values) == "string":
-        untidy = matches(pa.array(values), _UNTIDY)
+        untidy = matches(text := pa.array(values), _UNTIDY)
+        if not untidy.any():
+            return codes, values, text, np.full(len(values), np.nan)
     values[untidy] = np.array(list(map(cells.clean, values[untidy])), object)
-    merged: tuple[Indices, NDArray[Any]] = pd.factorize(values)
-    return merged
-
-
-def _by_type(values: NDArray[Any]) -> tuple[pa.Array, Floats]:
-    """The text, and the numbers that came as numbers; each is missing where the other is not."""
-    if values.dtype != object:
-        return pa.nulls(len(values), pa.string()), values
+    merged, values = pd.factorize(values)
     typed = np.array([type(value) is float for value in values], bool)
-    return pa.array(values, pa.string(), mask=typed), np.where(typed, values, np.nan).astype(float)
+    text, numbers = pa.array(values, pa.string(), mask=typed), np.where(typed, values, np.nan)
+    return np.append(merged, -1)[codes], values, text, numbers.astype(float)
 
 
 def _among(text: pa.Array, words: set[str]) -> NDArray[np.bool_]:
-    return np.asarray(pc.is_in(text, pa.array(words, pa.string())))
+    return np.asarray(pc.is_in(text, pa.array(list(words), pa.string())))

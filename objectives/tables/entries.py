@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from rich.console import Console
-from rich.progress import track
-
 from dagzoo.core.files import typed_path
 from dagzoo.core.settings import nearest
 from objectives.suite.config import SuiteConfig
@@ -29,7 +26,7 @@ class Entry:
     table: Table
     role: Role | None  # None: its rows are divided
     notes: list[str]
-    signature: Keys
+    signatures: tuple[Keys, Keys]
     related: str | None
 
 
@@ -43,12 +40,13 @@ def read_entries(
     def add(sheet: Sheet, source: TableSource) -> list[str]:
         if len(entries) == MAX_TABLES:
             raise TableError(f"{sheet.place} is past the limit of {MAX_TABLES} tables.")
-        table, notes, *_ = read_sheet(sheet, source, config)
+        table, notes, keys, *_ = read_sheet(sheet, source, config)
         name, copy = table.name, 1
         while name in taken:
             name = f"{table.name} ({(copy := copy + 1)})"
         table = replace(table, name=name)
-        entry = Entry(sheet.place, table, source.role, notes, signature(table), source.related)
+        signatures = signature(table), keys
+        entry = Entry(sheet.place, table, source.role, notes, signatures, source.related)
         _refuse_repeats(entry, entries)
         taken.add(name)
         entries.append(entry)
@@ -100,6 +98,9 @@ def _add_suite(
     add: Callable[[Sheet], list[str]],
 ) -> list[str]:
     """Add a suite's usable data sets or, if `frames` holds a study's list of them, just those."""
+    from rich.console import Console
+    from rich.progress import track
+
     from objectives.tables.openml import read_openml, suite_members
 
     place = source.stored_as or ""
@@ -128,7 +129,7 @@ def _add_suite(
 
 def share_rows(one: Entry, other: Entry) -> bool:
     same = one.place == other.place or one.table.hash == other.table.hash
-    return same or overlap(one.signature, other.signature)
+    return same or any(map(overlap, one.signatures, other.signatures))
 
 
 def _refuse_repeats(entry: Entry, earlier: list[Entry]) -> None:

@@ -1,5 +1,6 @@
 """Which of a table's columns a study predicts from, and their values."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ def study_feature(column: Column, kind: str | None, marks: frozenset[str], rules
         if guessed and (reason := identifiers.unrepeated_text(column, most)):
             return Feature(reason)
         remark = feature.remark
-        if guessed and not remark and (pair := twins(column)):
+        if guessed and not remark and (pair := twins(column.names)):
             remark = f"{pair[0]!r} and {pair[1]!r} are read as different categories"
         return Feature("cat", column.spread(categories(column)[0]), remark=remark)
     if feature.kind != "num":
@@ -47,8 +48,16 @@ def unless_leak(feature: Feature, y: Indices, units: Indices | None, keep: bool)
         return feature
     if keep or mistakes or (feature.kind != "cat" and len(distinct) > FEW):
         how = "all but gives" if mistakes else "gives"
-        return replace(feature, remark=f"{how} the target away; if it is a copy, type it as drop")
-    return Feature("leak", remark="gives the target away; to keep it, give it a type")
+        return replace(feature, leak=f"{how} the target away; if it is a copy, type it as drop")
+    return Feature("leak", leak="gives the target away; to keep it, give it a type")
+
+
+def comparable(column: Column, feature: Feature) -> Floats:
+    """Each row's value as a number that does not depend on the other rows, as a code does."""
+    values = feature.values
+    if feature.kind == "cat":
+        values = column.spread(np.array([zlib.crc32(name.encode()) for name in column.names]))
+    return np.where(np.isnan(values), np.inf, values + 0)
 
 
 def stacked(features: list[Feature]) -> tuple[Cells, tuple[str, ...]]:

@@ -1,5 +1,7 @@
 """A study's categories as codes: the target's classes, the groups, and categorical features."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -41,7 +43,7 @@ def classes(column: Column, declared: bool) -> tuple[Indices, list[str]]:
             "classes",
             "Name another target, or merge the rare classes.",
         )
-    if not declared and (pair := twins(column)):
+    if not declared and (pair := twins(column.names)):
         raise Unreadable(
             f"{pair[0]!r} and {pair[1]!r} may be one class or two",
             "Spell them alike or, if they are two, give the column the type cat in the study file.",
@@ -55,11 +57,11 @@ def groups(column: Column) -> Floats:
     return column.spread(pd.factorize(np.array(list(map(fold, names))))[0][codes.astype(int)])
 
 
-def twins(column: Column) -> tuple[str, str] | None:
-    """Two values that differ only in letter case or a final full stop."""
+def twins(names: Iterable[str]) -> tuple[str, str] | None:
+    """Two names that differ only in letter case, stray spaces or a final full stop."""
     seen: dict[str, str] = {}
-    for name in column.names:
-        if (first := seen.setdefault(name.casefold().rstrip("."), name)) != name:
+    for name in names:
+        if (first := seen.setdefault(fold(name).rstrip("."), name)) != name:
             return first, name
     return None
 

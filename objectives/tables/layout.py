@@ -17,7 +17,7 @@ HEAD_ROWS = 100  # the header is looked for in these
 MAX_FOOTNOTES = 20
 BY_POSITION = re.compile(r"column [1-9]\d*")
 NO_HEADER = " If the file has no header, name columns by their place, as in 'column 5'."
-_NOTE = re.compile(r"[#*†©]|(data )?(sources?|notes?)\b|\w[\w ]*:( |$)", re.IGNORECASE)
+_NOTE = re.compile(r"[#*†©`]|(data )?(sources?|notes?)\b|\w[\w ]*:( |$)", re.IGNORECASE)
 
 Row = tuple[int, Sequence[Any]]  # a row's number in the file, and its cells
 

@@ -1,7 +1,8 @@
 """Columns that give the target away."""
 
+from math import lgamma
+
 import numpy as np
-from scipy.special import gammaln
 
 from objectives.tables.table import Indices
 
@@ -31,7 +32,7 @@ def mistakes(codes: Indices, y: Indices, units: Indices | None) -> float | None:
 def _mistakes(counts: Indices) -> float | None:
     sizes = counts.sum(axis=0)
     # The ways to deal the labels, against the ways to give each value a class.
-    ways = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum()
+    ways = lgamma(sizes.sum() + 1) - sum(map(lgamma, sizes + 1))
     if ways - counts.any(axis=1).sum() * np.log(np.count_nonzero(sizes)) < EVIDENCE:
         return None
     share = float((sizes.sum() - counts.max(axis=1).sum()) / (sizes.sum() - sizes.max()))

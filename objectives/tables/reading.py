@@ -13,10 +13,10 @@ from dagzoo.core.settings import nearest
 from objectives.suite.episodes import draw, stream
 from objectives.tables.cells import LAST_YEAR, Spelling, Unreadable, fold
 from objectives.tables.columns import Column, Feature, settled_marks
-from objectives.tables.features import KINDS, stacked, study_feature, unless_leak
+from objectives.tables.features import KINDS, comparable, stacked, study_feature, unless_leak
 from objectives.tables.labels import classes, groups
 from objectives.tables.layout import NO_HEADER
-from objectives.tables.repeats import copies
+from objectives.tables.repeats import Keys, copies, named_signature
 from objectives.tables.sheet import Sheet
 from objectives.tables.source import TableSource
 from objectives.tables.table import Floats, Indices, Table, TableError
@@ -28,6 +28,7 @@ MIN_CLASS_ROWS = 4  # one for each side of a split, in validation and in test
 class Reading(NamedTuple):
     table: Table
     notes: list[str]  # they account for every row and column
+    keys: Keys  # by which its rows are known in another table with the same columns
     labelled: Indices  # the sheet's rows that have a label
     used: set[int]  # the sheet's columns whose values count: the target, the time and the features
     group: int | None  # the column of which only equality counts
@@ -76,11 +77,10 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2
                 "giving it a type in the study file."
             )
         x, types = stacked(list(features.values()))
-        if order is None:
-            return Table(sheet.name, x, y[rows], types, groups=copies(x, by_chance=rules > 1))
-        return Table(
-            sheet.name, x, y[rows], types, *((codes, None) if source.group else (None, codes))
-        )
+        if source.time:
+            return Table(sheet.name, x, y[rows], types, times=codes)
+        units = codes if source.group else copies(x, by_chance=rules > 1)
+        return Table(sheet.name, x, y[rows], types, groups=units)
 
     table = assemble()
     for at in (at for at in columns if features[at].kind in KINDS):
@@ -91,10 +91,13 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2
     if order is None and table.groups is not None:
         repeated = len(table.groups) - table.groups.max() - 1
         notes.append(f"{repeated:,} row(s) repeat another; no split parts them")
-    used = {target, *(at for at, feature in features.items() if feature.kind in KINDS)}
+    kept = [at for at, feature in features.items() if feature.kind in KINDS]
+    shared = ((fold(names[at]), comparable(columns[at], features[at])) for at in kept)
+    keys = named_signature(table.x, shared) if rules > 1 else np.empty(0, np.uint64)
+    used = {target, *kept}
     if source.time and order is not None:
         used.add(order)
-    return Reading(table, notes, labelled, used, order if source.group else None)
+    return Reading(table, notes, keys, labelled, used, order if source.group else None)
 
 
 def _labels(
@@ -131,7 +134,10 @@ def _blame(sheet: Sheet, at: int) -> Iterator[None]:
 
 def _spelling(source: TableSource, rules: int) -> Spelling:
     spelling = Spelling(
-        source.missing, source.decimal, date_format=source.date_format, last_year=source.last_year
+        source.missing,
+        decimal=source.decimal,
+        date_format=source.date_format,
+        last_year=source.last_year,
     )
     if rules > 1:
         return spelling
@@ -211,11 +217,8 @@ def _account(names: list[str], features: dict[int, Feature]) -> list[str]:
     blanks = Counter({names[at]: int(np.isnan(f.values).sum()) for at, f in features.items()})
     if blanks := +blanks:
         lines.append("missing cells: " + _some([f"{n!r} ({c:,})" for n, c in blanks.most_common()]))
-    for at, feature in features.items():
-        if feature.remark:
-            lines.append(
-                f"{names[at]!r}{':' * ('target away' not in feature.remark)} {feature.remark}"
-            )
+    lines += [f"{names[at]!r}: {f.remark}" for at, f in features.items() if f.remark]
+    lines += [f"{names[at]!r} {f.leak}" for at, f in features.items() if f.leak]
     return lines + [f"left out ({why}): {', '.join(left)}" for why, left in by_kind.items()]
 
 

@@ -1,5 +1,9 @@
 """Repeated rows, and whether they are copies or agree by chance."""
 
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -46,6 +50,20 @@ def signature(table: Table) -> Keys:
     if numbers.size and _has_key(numbers, len(keys := np.unique(_keys(np.sort(numbers))))):
         return keys
     return np.empty(0, np.uint64)
+
+
+def named_signature(x: Cells, columns: Iterable[tuple[str, NDArray[Any]]]) -> Keys:
+    """As `signature`, for tables of coarse columns, which only their names can line up.
+
+    `columns` gives the name of each column of `x`, and its cells in a form that all files share.
+    """
+    first = distinct_rows(x)[0]
+    if len(first) < FEWEST_DISTINCT or len(first) * chance_of_twins(x[first]) > 0.01:
+        return np.empty(0, np.uint64)
+    keys = np.zeros(len(first), np.uint64)
+    for name, cells in columns:
+        keys += pd.util.hash_array(pd.util.hash_array(cells[first]) + zlib.crc32(name.encode()))
+    return np.unique(keys)
 
 
 def overlap(one: Keys, other: Keys) -> bool:

@@ -38,7 +38,8 @@ def as_pandas(table: Any) -> pd.DataFrame | None:
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "schema"):
         # Polars' own export gives the types that older releases of pyarrow can convert.
         arrow = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
-        return arrow.to_pandas(date_as_object=False)
+        schema = pa.schema(map(_signed, arrow.schema), arrow.schema.metadata)
+        return arrow.cast(schema).to_pandas(date_as_object=False)
     return None
 
 
@@ -60,6 +61,13 @@ def check_size(place: Path | str, rows: int, columns: int) -> None:
 def check_bytes(place: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise _too_large(place, f"{MAX_BYTES // 10**6} MB")
+
+
+def _signed(column: pa.Field) -> pa.Field:
+    """Polars numbers its categories without a sign, which pyarrow 17 cannot give to pandas."""
+    if not pa.types.is_dictionary(kind := column.type):
+        return column
+    return column.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
 
 
 def _too_large(place: Path | str, limit: str) -> TableError:

@@ -10,7 +10,8 @@ import pandas as pd
 from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import ConfigError
 from prior_search.record.files import read_json
-from prior_search.record.folder import Fingerprint, StudyFolder
+from prior_search.record.fingerprint import Fingerprint
+from prior_search.record.folder import StudyFolder
 from prior_search.settings.study import Study
 
 

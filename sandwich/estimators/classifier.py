@@ -21,6 +21,7 @@ from sklearn.utils.validation import (
 )
 
 from dagzoo import Task
+from objectives.tables.labels import twins
 from objectives.tables.repeats import distinct_rows
 from objectives.tables.sheet import as_pandas
 from sandwich.batch import Batch
@@ -133,7 +134,10 @@ def _read_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
         labels = pd.Series(labels).infer_objects().to_numpy()
     if not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         check_classification_targets(labels)
-    return np.unique(labels, return_inverse=True)
+    classes, codes = np.unique(labels, return_inverse=True)
+    if pair := twins(map(str, classes) if classes.dtype.kind in "OU" else ()):
+        warnings.warn(f"The labels {pair[0]!r} and {pair[1]!r} count as two classes.", stacklevel=3)
+    return classes, codes
 
 
 def _refuse_past_limits(rows: int, columns: int, classes: int) -> None:

@@ -1,5 +1,7 @@
 """A user's typed columns as the numbers and codes that a task holds."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from objectives.tables import identifiers
-from objectives.tables.cells import Spelling, Unreadable, day_numbers, moments
+from objectives.tables.cells import ALSO_MISSING, Spelling, Unreadable, day_numbers, moments
 from objectives.tables.columns import Column, Feature, settled_marks
 from objectives.tables.repeats import chance_of_twins, distinct_rows
 from objectives.tables.table import Cells, Floats, Indices
@@ -15,10 +17,12 @@ from sandwich.network.cells import CATEGORY_CODES
 
 _FAR = 1e12  # spreads from the centre; its square still fits float32
 _UNREPEATED = 0.9  # a column with a new value in more of its cells names the rows
+_DECLARED = Spelling(not_missing=frozenset(ALSO_MISSING))  # a category "none" is meant as one
 _TRUTHS = {"false": "0", "true": "1"}
 _HOLDS = {"num": "numbers", "date": "dates"}
 _IF_LABELS = "If its values are labels, give it the dtype 'category'."
 _FEWEST_COPIED = 5
+_DISAGREEING = 0.05  # of the repeated rows
 _CHANCE_TWINS = 0.05  # for each row; above this, the columns are coarse enough to repeat
 
 
@@ -26,14 +30,16 @@ _CHANCE_TWINS = 0.05  # for each row; above this, the columns are coarse enough 
 class Categories:
     """A column of labels, the commonest first, or of ordered labels, which count as numbers."""
 
-    labels: pd.Index
+    codes: dict[str, int]
     feature_type: str
 
     def encode(self, cells: pd.Series) -> Floats:
-        codes, labels = _labels(cells, ordered=self.feature_type == "num")
-        known = self.labels.get_indexer(labels)
-        other = len(self.labels) if self.feature_type == "cat" else np.nan
-        return np.asarray(np.append(np.where(known < 0, other, known), np.nan)[codes])
+        known = frozenset(ALSO_MISSING.intersection(map(str.lower, self.codes)))
+        return self.coded(_column(cells, Spelling(not_missing=known)))
+
+    def coded(self, column: Column) -> Floats:
+        other = len(self.codes) if self.feature_type == "cat" else np.nan
+        return column.spread(np.array([self.codes.get(label, other) for label in _labels(column)]))
 
 
 @dataclass(frozen=True)
@@ -48,16 +54,32 @@ class Numbers:
     feature_type: ClassVar[str] = "num"
 
     def encode(self, cells: pd.Series) -> Floats:
-        if cells.dtype.kind in "biuf" and self.kind == "num" and not self.spelling.unit:
-            return self.scaled(cells.to_numpy(float, na_value=np.nan))
-        if cells.dtype.kind == "M" and self.kind == "date":
-            return self.scaled(day_numbers(moments(cells)))
+        values = self._plain(cells)
+        if (unread := np.isnan(values)).any():
+            unread &= pd.notna(cells.array)
         try:
-            return self.scaled(_column(cells, self.spelling).feature(self.kind).values)
+            if unread.any():
+                values[unread] = _column(cells[unread], self.spelling).feature(self.kind).values
         except Unreadable as error:
             unit = f" in {self.spelling.unit}" * bool(self.spelling.unit)
             held = f"held {_HOLDS[self.kind]}{unit} in fit, but now holds"
             raise _refusal(cells, error, held) from None
+        return self.scaled(values)
+
+    def _plain(self, cells: pd.Series) -> Floats:
+        """The cells that pandas reads as the typing would, and faster; NaN for the others."""
+        kind, spelling = cells.dtype.kind, self.spelling
+        if self.kind == "date" and kind == "M":
+            return day_numbers(moments(cells))
+        if self.kind == "date" and isinstance(cells.dtype, pd.StringDtype):
+            return day_numbers(moments(cells.where(cells.str.match(r"\d{4}-")), "ISO8601"))
+        if self.kind == "num" and not spelling.unit:
+            if kind in "biuf":
+                return np.array(cells.to_numpy(float, na_value=np.nan))
+            if kind == "O" and spelling.decimal != ",":
+                with suppress(TypeError, ValueError):
+                    return np.array(pd.to_numeric(cells.to_numpy(object), errors="coerce"), float)
+        return np.full(len(cells), np.nan)
 
     def scaled(self, values: Floats) -> Floats:
         low, high = self.infinities
@@ -73,15 +95,17 @@ Encodings = dict[int, Categories | Numbers]  # by the column's place
 def learn_encodings(table: pd.DataFrame) -> tuple[Encodings, Cells, dict[int, str]]:
     """How to encode training columns, the encoded rows, and why the others are left out."""
     series = [cells for _, cells in table.items()]
-    columns = [_column(cells, Spelling()) for cells in series]
+    columns = [
+        _column(cells, _DECLARED if cells.dtype == "category" else Spelling()) for cells in series
+    ]
     marks = settled_marks(columns)
     encodings: Encodings = {}
     x, left_out = np.empty(table.shape, np.float32), {}
     for place, (cells, column) in enumerate(zip(series, columns, strict=True)):
         feature = _feature(cells, column, marks)
         if feature.kind == "cat":
-            encodings[place] = categories = _learn_categories(cells)
-            x[:, place] = categories.encode(cells)
+            encodings[place] = categories = _learn_categories(cells, column)
+            x[:, place] = categories.coded(column)
         elif feature.kind in _HOLDS:
             encodings[place] = numbers = _learn_numbers(feature)
             x[:, place] = numbers.scaled(feature.values)
@@ -107,13 +131,16 @@ def without_copies(x: Cells, y: Indices) -> Indices:
     repeated = counts[counts > 1]
     if len(repeated) < _FEWEST_COPIED or len(x) * chance_of_twins(x) > _CHANCE_TWINS:
         return np.arange(len(x))
+    # A copy repeats its label too. Equal rows whose labels differ are events of their own.
+    if len(first) - len(distinct_rows(x[first])[0]) > _DISAGREEING * len(repeated):
+        return np.arange(len(x))
     # A row far commoner than the other repeats, such as one of zeros, is a fact of the data.
     kept = (counts > 4 * np.median(repeated))[places]
     kept[first] = True
     return np.flatnonzero(kept)
 
 
-def _column(cells: pd.Series, spelling: Spelling, labels: bool = False) -> Column:
+def _column(cells: pd.Series, spelling: Spelling) -> Column:
     if cells.dtype == object:
         cells = cells.infer_objects()
     if cells.dtype.kind == "c":
@@ -121,7 +148,7 @@ def _column(cells: pd.Series, spelling: Spelling, labels: bool = False) -> Colum
     if isinstance(cells.dtype, pd.PeriodDtype):
         cells = cells.dt.start_time
     try:
-        return Column(cells, spelling, labels=labels)
+        return Column(cells, spelling)
     except Unreadable:
         raise TypeError(
             "Each cell of the X argument must be a string, a number or a time; "
@@ -138,8 +165,8 @@ def _feature(cells: pd.Series, column: Column, marks: frozenset[str]) -> Feature
     if feature.kind == "cat":
         if len(column.values) + (column.codes < 0).any() < 2:
             return Feature("constant")
-        ordered, most = getattr(cells.dtype, "ordered", False), _UNREPEATED * len(cells)
-        if not ordered and (reason := identifiers.unrepeated_text(column, max(2, most))):
+        most = max(2, _UNREPEATED * len(cells))
+        if not _is_ordered(cells) and (reason := identifiers.unrepeated_text(column, most)):
             return Feature(reason)
     elif feature.kind == "num" and isinstance(cells.name, str):
         # An id that recurs says something of its rows, and a count of them may be a year or a dose.
@@ -162,21 +189,25 @@ def _learn_numbers(feature: Feature) -> Numbers:
     return Numbers(feature.kind, feature.spelling, centre, spread, (5 * low - 1, 5 * high + 1))
 
 
-def _learn_categories(cells: pd.Series) -> Categories:
-    if getattr(cells.dtype, "ordered", False):
-        return Categories(_labels(cells.cat.categories.to_series(), True)[1].unique(), "num")
-    codes, labels = _labels(cells)
-    # Ties go by text, so that the order of the rows does not matter.
-    counts = pd.Series(np.bincount(codes + 1)[1:], labels).groupby(level=0).sum()
-    counts = counts.sort_values(ascending=False, kind="stable")
-    return Categories(counts.index[: CATEGORY_CODES - 1], "cat")  # the rest share the last code
+def _learn_categories(cells: pd.Series, column: Column) -> Categories:
+    if _is_ordered(cells):
+        steps = _labels(_column(cells.cat.categories.to_series(), _DECLARED))
+        return Categories({label: code for code, label in enumerate(steps)}, "num")
+    counts: Counter[str] = Counter()
+    for label, count in zip(_labels(column), column.counts.tolist(), strict=True):
+        counts[label] += count
+    # Ties go by text, so that the order of the rows does not matter. The rarest share a code.
+    commonest = sorted(counts, key=lambda label: (-counts[label], label))[: CATEGORY_CODES - 1]
+    return Categories({label: code for code, label in enumerate(commonest)}, "cat")
 
 
-def _labels(cells: pd.Series, ordered: bool = False) -> tuple[Indices, pd.Index]:
-    """Each row's place among the labels. As text, since one label may come as "1", 1 or 1.0."""
-    column = _column(cells, Spelling(), labels=ordered)  # on a scale, "none" is the lowest step
-    labels = (name.removesuffix(".0") for name in column.names)
-    return column.codes, pd.Index([_TRUTHS.get(label, label) for label in labels], dtype=object)
+def _labels(column: Column) -> list[str]:
+    """As text, since one label may come as "1", 1 or 1.0, by what else a file happens to hold."""
+    return [_TRUTHS.get(name) or name.removesuffix(".0") for name in column.names]
+
+
+def _is_ordered(cells: pd.Series) -> bool:
+    return bool(getattr(cells.dtype, "ordered", False))
 
 
 def _refusal(cells: pd.Series, error: Unreadable, holds: str) -> ValueError:

@@ -50,6 +50,7 @@ SAVED = {
     "total row": lambda f: text(f) + "Total,5000,1,,,,\n",
     "footnote": lambda f: text(f) + "Provisional figures\n",
     "footnotes": lambda f: text(f) + "\nExported in May, by the clinic\n* n = 120\n",
+    "code fence": lambda f: f"```csv\n{text(f)}```\n",
     "padded footnote": lambda f: text(f[f.columns[::-1]]) + "Source: registry,,,,,,\n",
     "spaces": lambda f: text(f, sep=" ", na_rep="NA"),
     "spaces and decimal commas": lambda f: text(f, sep=" ", na_rep="NA", decimal=","),

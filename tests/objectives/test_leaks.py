@@ -105,3 +105,16 @@ def test_copies_stay_on_one_side_though_no_column_names_the_row(build, questions
 def test_coarse_rows_that_repeat_by_chance_are_split_freely(build):
     answers = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (600, 4))).add_prefix("q")
     assert "repeat" not in build(answers.assign(outcome=["a", "b"] * 300)).describe()
+
+
+def test_two_files_of_one_survey_are_refused_only_if_they_share_rows(build, tmp_path):
+    rng = np.random.default_rng(0)
+    survey = pd.DataFrame(rng.integers(1, 6, (200, 8))).add_prefix("q")
+    survey = survey.assign(town=rng.choice(list("bcd"), 200), outcome=["a", "b"] * 100)
+    survey.loc[0, "town"] = "a"  # moves the codes of the first file alone
+    survey[:100].to_csv(tmp_path / "first.csv", index=False)
+    survey[100:].to_csv(tmp_path / "second.csv", index=False)
+    assert len(build(tmp_path).table_hashes) == 2
+    survey.iloc[20:, ::-1].to_csv(tmp_path / "second.csv", index=False)
+    with pytest.raises(TableError, match=r"second\.csv holds some of the same rows as .*first"):
+        build(tmp_path)

@@ -138,7 +138,7 @@ def test_a_stored_study_resumes_on_the_same_data_sets(server, tmp_path, monkeypa
     study = load_study("smoke", {"suite.families": ["own"]}, [TableSource.parse("openml-suite:99")])
     folder, first = StudyFolder(tmp_path / "study"), build_suite(study.suite)
     with folder.locked():
-        folder.begin(study, first)
+        folder.begin(study, first, {})
         write_frames(folder, study, {})
     # On another machine, where the suite has changed and the network holds.
     monkeypatch.setenv("PRIOR_SEARCH_CACHE", str(tmp_path / "other"))

@@ -100,3 +100,29 @@ def test_other_tables_keep_their_categories_and_times(library):
         table = table.to_pandas(types_mapper=pd.ArrowDtype)
     np.testing.assert_allclose(probabilities(table), probabilities(frame), atol=1e-5)
     assert list(SandwichClassifier().fit(table, Y).feature_names_in_) == list(frame)
+
+
+@pytest.mark.parametrize("slip", ["Légère", "légère ", "légère.", "le\u0301ge\u0300re"])
+def test_labels_that_are_nearly_the_same_are_pointed_out(slip):
+    with pytest.warns(UserWarning, match="count as two classes"):
+        SandwichClassifier().fit(LEVEL[:, None], [slip, *np.where(Y, "légère", "grave")[1:]])
+
+
+def test_events_that_share_their_features_keep_their_base_rate():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 4))[rng.integers(0, 100, 1000)]
+    y = rng.random(1000) < 0.1
+    assert SandwichClassifier().fit(x, y).predict_proba(x)[:, 1].mean() == pytest.approx(
+        0.1, abs=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    "column", [np.where(Y, "+", "-"), pd.Categorical(np.where(Y, "none", "missing"))]
+)
+def test_a_category_that_looks_like_a_gap_stays_one_in_a_single_row(column):
+    table = pd.DataFrame({"x": column})
+    fitted, row = SandwichClassifier().fit(table, Y), Y.argmin()
+    alone = fitted.predict_proba(table[row : row + 1].astype(str))
+    np.testing.assert_allclose(alone[0], fitted.predict_proba(table)[row], atol=1e-5)
+    assert alone[0, 0] > 0.9
