@@ -15,8 +15,8 @@ from timing import Stopwatch, command_cost, megabytes, timed
 import objectives
 from prior_search import driver, run_study
 from prior_search.record.folder import StudyFolder
-from prior_search.search import samplers
 from prior_search.search.asking import open_search
+from prior_search.search.samplers import additive, qmc
 from prior_search.settings.addresses import Stores
 from prior_search.settings.loading import load_study
 from prior_search.tracking.mirror import Mirror
@@ -142,7 +142,7 @@ def recorded(folder, trials):
         pool = Instant(study)
         with (
             patch.object(driver, "start_workers", lambda *_: nullcontext(pool)),
-            patch.dict(samplers.RULES, {study.sampler: samplers.quasi_random}),
+            patch.object(additive, "choose", qmc.choose),
         ):
             run_study(source, folder, overrides=settings, quiet=True)
     for arguments in (["show"], ["show", "--json"], ["report"], ["run"]):

@@ -19,9 +19,10 @@ from prior_search.preflight import check_study, prior_warnings
 from prior_search.progress import StudyProgress
 from prior_search.record.files import read_scores
 from prior_search.record.fingerprint import input_changes
-from prior_search.record.folder import StoredTrials, StudyFolder
+from prior_search.record.folder import StudyFolder
 from prior_search.record.frames import read_frames, write_frames
 from prior_search.record.results import Ranking, Trial, require_one_precision
+from prior_search.record.trials import StoredTrials
 from prior_search.report import write_report
 from prior_search.search.asking import Search, open_search
 from prior_search.search.finalists import choose_finalists

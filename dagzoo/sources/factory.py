@@ -79,8 +79,7 @@ class Factory(Generator):
         # A copy, since a function may change a list among its options.
         function, options = self._function(), self.model_dump(include={"options"})["options"]
         try:
-            with self._module().one_thread():
-                return function(rng, *shape, **options)
+            return function(rng, *shape, **options)
         except (MemoryError, ImportError, OSError):  # the machine's fault, and no verdict on it
             raise
         except Exception as error:

@@ -6,12 +6,15 @@ import threading
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 from pydantic import Field, JsonValue, field_validator, model_validator
+from threadpoolctl import LibController, ThreadpoolController
 
 from dagzoo.core.settings import validate
+from dagzoo.core.threads import one_thread
 from dagzoo.sources.base import MAX_CELLS, Kind, Ranges, Sizes, TaskShape, TaskSource
 from dagzoo.sources.checks import checked
 from dagzoo.task import Task
@@ -30,7 +33,7 @@ class Generator(TaskSource):
 
     @abstractmethod
     def make(self, rng: np.random.Generator, shape: TaskShape, origin: str) -> object:
-        """One task, with at most `shape`'s columns. The global random generators are seeded."""
+        """One task, with at most `shape`'s columns. Global generators are seeded, on one thread."""
 
     @property
     @abstractmethod
@@ -54,7 +57,7 @@ class Generator(TaskSource):
             self.shape(seed, index, progress),
             f"{self.title}, task {index} of seed {seed}",
         )
-        with _GLOBAL_STATE, _seeded_globals(int(_stream(seed, index, GLOBALS).integers(2**32))):
+        with _GLOBAL_STATE, _repeatable(int(_stream(seed, index, GLOBALS).integers(2**32))):
             made = self.make(_stream(seed, index, TASK), shape, origin)
         task = checked(made, shape, self.kind, origin)
         task.metadata.update(seed=seed, index=index, progress=progress)
@@ -83,10 +86,17 @@ def _stream(seed: int, index: int, key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(key, index)))
 
 
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> list[LibController]:
+    """Finding them takes longer than making a task, so it waits for another module's import."""
+    return list(ThreadpoolController().lib_controllers)
+
+
 @contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """Most published generators draw from these. The caller gets their states back."""
+def _repeatable(seed: int) -> Iterator[None]:
+    """Most published generators draw from the global ones. The caller gets their states back."""
     with ExitStack() as stack:
+        stack.enter_context(one_thread(_libraries(len(sys.modules))))
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         random.seed(seed)

@@ -3,9 +3,7 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -18,7 +16,6 @@ from dagzoo.core.settings import ConfigError
 class Imported(NamedTuple):
     module: ModuleType
     digest: str  # of its code, without comments and layout
-    one_thread: Callable[[], AbstractContextManager[None]]  # for the libraries that it loaded
 
 
 def is_in(name: str, folder: Path) -> bool:
@@ -35,10 +32,6 @@ def import_from(name: str, folder: str | None) -> Imported:
 
 @lru_cache
 def _import(name: str, folder: str | None, stamp: tuple[int, int] | None) -> Imported:
-    from threadpoolctl import ThreadpoolController
-
-    from dagzoo.core.threads import one_thread
-
     if folder and folder not in sys.path:
         sys.path.append(folder)  # last, so that its files hide no installed module
     try:
@@ -55,8 +48,7 @@ def _import(name: str, folder: str | None, stamp: tuple[int, int] | None) -> Imp
     if folder and is_in(name, Path(folder)) and not file.is_relative_to(folder):
         raise ConfigError(f"{name} is in {folder}, but also at {file}. Rename one of them.")
     code = ast.unparse(ast.parse(file.read_bytes())) if file.suffix == ".py" else ""
-    limit = partial(one_thread, ThreadpoolController().lib_controllers)
-    return Imported(module, hashlib.sha256(code.encode()).hexdigest()[:12], limit)
+    return Imported(module, hashlib.sha256(code.encode()).hexdigest()[:12])
 
 
 def _run(file: Path) -> ModuleType:

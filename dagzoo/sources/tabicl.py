@@ -3,9 +3,10 @@
 import dataclasses
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from importlib.metadata import version
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
@@ -96,6 +97,7 @@ def _watched() -> Iterator[set[bytes]]:
         network.Reg2Cls._num2cat,
         network.standard_scaling,
     )
+    no_limits = SimpleNamespace(threadpool_limits=lambda **_: nullcontext())
     keys: set[bytes] = set()
     waiting: list[int] = []
 
@@ -123,5 +125,7 @@ def _watched() -> Iterator[set[bytes]]:
         patch.object(graph, "standard_scaling", scaled),
         # It loops over a set of names, whose order differs from one process to the next.
         patch.object(_module("graph_lib._dataset"), "set", dict.fromkeys, create=True),
+        # It would search for numerical libraries at every task, and they are limited already.
+        patch.object(_module("_dataset"), "threadpoolctl", no_limits),
     ):
         yield keys

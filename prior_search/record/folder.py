@@ -24,6 +24,7 @@ from prior_search.record.fingerprint import Fingerprint, input_changes, setting_
 from prior_search.record.marks import is_ours, marked, place_for, unused_name
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Ranking, Trial, require_one_precision
+from prior_search.record.trials import TRIALS, StoredTrials
 from prior_search.settings.loading import STUDY_FILE, load_study
 from prior_search.settings.migration import FORMAT_1_MEANT
 from prior_search.settings.priors import NamedPrior
@@ -40,7 +41,6 @@ DRAFT = re.compile(r"\.(.+\.\d+\.part|\w+\.db\.\d+\.part.+)")
 LOCK = ".lock"
 BEST_TRIALS = 3  # that another study starts from
 MOST_CHANGES = 12  # that an error lists
-TRIALS = "trials/[0-9]*/trial.json"
 
 
 class Busy(ConfigError):
@@ -94,7 +94,7 @@ class StudyFolder:
         return self.best_prior.exists() or any(self.path.glob(TRIALS))
 
     def trial_path(self, number: int) -> Path:
-        return self.path / "trials" / f"{number:04d}"
+        return trial_files.trial_path(self.path, number)
 
     def read_study(self, overrides: Mapping[str, object] | None = None) -> Study:
         if not self.exists:
@@ -128,7 +128,7 @@ class StudyFolder:
         ]
 
     def read_trials(self) -> StoredTrials:
-        return StoredTrials(self)
+        return StoredTrials(self.path, lambda: self.stored_study)
 
     def read_confirmation(self, study: Study) -> Confirmation | None:
         """None unless it is of these trials, under this study's settings."""
@@ -291,33 +291,6 @@ class StudyFolder:
     ) -> None:
         path = self.trial_path(trial.number)
         trial_files.write_trial(path, trial, prior, scores, steps, traceback)
-
-
-class StoredTrials(Mapping[int, Trial]):
-    """A folder's finished trials in order of number, each read when it is asked for."""
-
-    def __init__(self, folder: StudyFolder) -> None:
-        self._folder = folder
-        names = (path.parent.name for path in folder.path.glob(TRIALS))
-        self._numbers = {int(name) for name in names if name.isdecimal()}
-
-    def add(self, number: int) -> None:
-        self._numbers.add(number)
-
-    def __getitem__(self, number: int) -> Trial:
-        if number not in self._numbers:
-            raise KeyError(number)
-        folder = self._folder
-        return trial_files.read_trial(folder.trial_path(number), lambda: folder.stored_study)
-
-    def __contains__(self, number: object) -> bool:
-        return number in self._numbers
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(sorted(self._numbers))
-
-    def __len__(self) -> int:
-        return len(self._numbers)
 
 
 def sqlite_url(path: Path) -> str:

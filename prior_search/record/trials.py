@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from math import isclose
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,9 +20,40 @@ from prior_search.settings.study import Study
 if TYPE_CHECKING:
     import pandas as pd
 
+TRIALS = "trials/[0-9]*/trial.json"
 # Release 0.1.0 wrote no checksums, so its files are held to what the study's settings imply.
 Settings = Callable[[], Study]
 FIELDS_OF_FIRST_RELEASE = 59
+
+
+class StoredTrials(Mapping[int, Trial]):
+    """A folder's finished trials in order of number, each read when it is asked for."""
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._folder, self._settings = folder, settings
+        names = (path.parent.name for path in folder.glob(TRIALS))
+        self._numbers = {int(name) for name in names if name.isdecimal()}
+
+    def add(self, number: int) -> None:
+        self._numbers.add(number)
+
+    def __getitem__(self, number: int) -> Trial:
+        if number not in self._numbers:
+            raise KeyError(number)
+        return read_trial(trial_path(self._folder, number), self._settings)
+
+    def __contains__(self, number: object) -> bool:
+        return number in self._numbers
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(self._numbers))
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+
+def trial_path(folder: Path, number: int) -> Path:
+    return folder / "trials" / f"{number:04d}"
 
 
 def write_trial(

@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from dagzoo.core.threads import one_thread
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Trial
-from prior_search.search.samplers import Sampler
+from prior_search.search.sampler import Sampler
 from prior_search.search.storage import open_optuna
 from prior_search.search.transform import SpaceTransform
 from prior_search.settings.space import Point

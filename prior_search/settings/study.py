@@ -1,7 +1,8 @@
 """A study: what is searched, how each trial is trained, and how it is scored."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
@@ -34,6 +35,15 @@ MAX_SEEDS = 100
 MAX_TRIALS = 100_000
 MAX_STARTS = 1000
 FRESH = 10**9  # above every trial's seed, under any study seed
+# By their files' names, since importing them would import Optuna.
+SAMPLERS = tuple(
+    sorted(p.stem for p in Path(__file__).parents[1].glob("search/samplers/[!_.]*.py"))
+)
+
+if TYPE_CHECKING:
+    SamplerName = str
+else:
+    SamplerName = Literal[SAMPLERS]
 
 
 class Confirming(Block):
@@ -69,8 +79,8 @@ class Study(Block):
     trials: int = Field(20, ge=1, le=MAX_TRIALS, description="Trials in all; 0 is the baseline.")
     seed: int = Field(0, ge=0, le=10**6, description="Fixes the sampler and the training seeds.")
     seeds: int = Field(2, ge=1, le=MAX_SEEDS, description="Models that each trial trains.")
-    sampler: Literal["additive", "tpe", "gp", "cmaes", "qmc", "random"] = Field(
-        "additive", description="How φ is chosen: additive, tpe, gp, cmaes, qmc or random."
+    sampler: SamplerName = Field(
+        "additive", description=f"How points are chosen: {', '.join(SAMPLERS)}."
     )
     startup_trials: int = Field(
         10, ge=1, description="Trials that finish before the sampler stops drawing at random."

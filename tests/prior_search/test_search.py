@@ -8,9 +8,9 @@ from prior_search.record.results import Ranking
 from prior_search.search.asking import open_search
 from prior_search.search.finalists import choose_finalists
 from prior_search.settings.loading import load_study
+from prior_search.settings.study import SAMPLERS
 
 BIAS = "layout.edge_bias"
-SAMPLERS = ["additive", "tpe", "gp", "cmaes", "qmc", "random"]
 
 
 def study_of(space, **settings):
