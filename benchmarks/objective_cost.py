@@ -1,11 +1,13 @@
 """What scoring costs, and the baselines' figures: python benchmarks/objective_cost.py PART...
 
-Times are CPU seconds on one thread. PART is baselines, metrics, trial or reader.
+Times are CPU seconds on one thread. PART is baselines, first_run, metrics, trial or reader.
 """
 
+import os
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +20,26 @@ from objectives import SuiteConfig, TableSource, build_suite
 
 
 def baselines():
-    for role in ("validation", "test"):
-        scores = objectives.score_baselines(objectives.benchmark_episodes(role))
+    for suite, role in product(("wide", "uci34"), ("validation", "test")):
+        scores = objectives.score_baselines(objectives.benchmark_episodes(role, suite=suite))
         for name, part in scores.groupby("baseline"):
-            print(f"{role:10} {name:8} log loss {objectives.mean_log_loss(part):.4f}")
+            print(f"{suite:5} {role:10} {name:8} log loss {objectives.mean_log_loss(part):.4f}")
+
+
+def first_baselines(cells):
+    with tempfile.TemporaryDirectory() as os.environ["PRIOR_SEARCH_CACHE"], threadpool_limits(1):
+        building, suite = timed(build_suite, SuiteConfig(cells=cells))
+        pieces = suite.pieces("validation") + suite.pieces("test")
+        return building, timed(list, map(objectives.score_baselines, pieces))[0]
+
+
+def first_run():
+    for cells in (800_000, 1_500_000):
+        building, scoring = in_fresh_process(first_baselines, cells)
+        print(
+            f"{cells:,} cells, with an empty cache and all imports: suite {building:.1f} s, "
+            f"baselines for validation and test {scoring:.1f} s"
+        )
 
 
 def metrics():
@@ -66,7 +84,9 @@ def trial():
     for cells in (800_000, 1_500_000):
         episodes = build_suite(SuiteConfig(cells=cells)).validation
         scoring = sum(
-            timed(objectives.score, partial(sandwich.predict, model), episodes)[0]
+            timed(partial(objectives.score, once=True), partial(sandwich.predict, model), episodes)[
+                0
+            ]
             for model in (trained.halfway, trained.model)
         )
         print(
@@ -101,7 +121,7 @@ def reader():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (baselines, metrics, trial, reader)}
+    parts = {part.__name__: part for part in (baselines, first_run, metrics, trial, reader)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -52,7 +52,9 @@ def random_prior(rng):
 
 def measure(priors, train_cells, suite_cells):
     """J of each prior on each suite."""
-    derived, plain = (build_suite(SuiteConfig(cells=suite_cells, derived=d)) for d in (0.5, 0))
+    derived, plain = (
+        build_suite(SuiteConfig(name="uci34", cells=suite_cells, derived=d)) for d in (0.5, 0)
+    )
     suites = {
         "derived": derived.pieces("validation"),
         "plain": plain.pieces("validation"),

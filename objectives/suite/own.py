@@ -1,6 +1,6 @@
 """The user's own tables, divided between validation and test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,24 +67,28 @@ def _units(entries: Sequence[Entry]) -> dict[str, str]:
 
 
 def _deal(entries: Sequence[Entry], units: Mapping[str, str], seed: int) -> None:
-    """Give the tables their roles, if they are enough.
-
-    Each unit tosses its own coin, so adding a table moves no other. Only where that would leave a
-    side too few for an interval do the nearest tosses change sides.
-    """
+    """Give the tables their roles, if they are enough."""
     roles: dict[str, Role] = {}
     for entry in entries:
         if entry.role and roles.setdefault(units[entry.table.name], entry.role) != entry.role:
             raise TableError(f"{entry.place} has another `role` than a table that is `related`.")
-    tosses = {unit: stream(seed, "role", unit).random() for unit in units.values()}
-    if len(tosses) >= DOZEN:
-        free = sorted(tosses.keys() - roles.keys(), key=tosses.__getitem__)
-        lacking = {role: LEAST_TABLES - list(roles.values()).count(role) for role in ROLES}
-        tests = sum(tosses[unit] < 0.5 for unit in free)
-        tests = max(min(tests, len(free) - lacking["validation"]), lacking["test"])
-        roles |= {unit: "test" if at < tests else "validation" for at, unit in enumerate(free)}
+    if len(distinct := {*units.values()}) >= DOZEN:
+        roles = sides(distinct, roles, seed)
     for entry in entries:
         entry.role = roles.get(units[entry.table.name])
+
+
+def sides(units: Iterable[str], given: dict[str, Role], seed: int) -> dict[str, Role]:
+    """Each unit without a `given` side tosses its own coin, so adding a table moves no other.
+
+    Only where that would leave a side too few for an interval do the nearest tosses change sides.
+    """
+    tosses = {unit: stream(seed, "role", unit).random() for unit in units if unit not in given}
+    free = sorted(tosses, key=tosses.__getitem__)
+    lacking = {role: LEAST_TABLES - list(given.values()).count(role) for role in ROLES}
+    tests = sum(toss < 0.5 for toss in tosses.values())
+    tests = max(min(tests, len(free) - lacking["validation"]), lacking["test"])
+    return given | {unit: "test" if at < tests else "validation" for at, unit in enumerate(free)}
 
 
 def _halves(table: Table, seed: int) -> tuple[Indices, Indices, str]:

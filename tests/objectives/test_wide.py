@@ -6,10 +6,9 @@ import pytest
 
 from objectives import SuiteConfig, TableError, TableSource, build_suite, score
 from objectives.suite.episodes import cells
-from objectives.suite.own import _deal
+from objectives.suite.own import sides
 from objectives.suite.shipped import shipped_tables
-from objectives.tables.entries import Entry
-from objectives.tables.table import ROLES, Table
+from objectives.tables.table import ROLES
 
 
 def frame(seed, rows=90, columns=3, classes=2):
@@ -91,20 +90,13 @@ def test_fewer_than_a_dozen_tables_are_halved_and_a_dozen_are_dealt():
     assert {episode.unit for episode in halved.test} == {""}
 
 
-def deal(units, seed):
-    empty = np.empty((0, 1), np.float32), np.empty(0, np.int64), ("num",)
-    entries = [Entry(unit, Table(unit, *empty), None, [], np.empty(0), None) for unit in units]
-    _deal(entries, {unit: unit for unit in units}, seed)
-    return [entry.role for entry in entries]
-
-
 def test_a_dozen_always_leave_three_on_each_side_and_one_more_then_moves_no_other():
     units, moved = list("abcdefghijklm"), []
     for seed in range(300):
-        before, after = deal(units[:12], seed), deal(units, seed)
-        least = min(map(before.count, ROLES))
+        before, after = sides(units[:12], {}, seed), sides(units, {}, seed)
+        least = min(map(list(before.values()).count, ROLES))
         assert least >= 3
-        if after[:12] != before:
+        if not before.items() <= after.items():
             moved.append(least)
     assert set(moved) == {3} and len(moved) < 15  # only where a side had been filled up
 
@@ -121,8 +113,8 @@ def test_related_tables_stay_together_and_are_one_unit():
     frames = {f"t{seed}": frame(seed) for seed in range(17)}
     waves = {name: {"related": "survey"} for name in list(frames)[:6]}
     suite = own(frames, waves, families=["own"])
-    sides = [{e.unit for e in getattr(suite, role) if e.table in waves} for role in ROLES]
-    assert sorted(map(len, sides)) == [0, 1]
+    units = [{e.unit for e in getattr(suite, role) if e.table in waves} for role in ROLES]
+    assert sorted(map(len, units)) == [0, 1]
     waves["t0"], waves["t1"] = ({"related": "survey", "role": role} for role in ROLES)
     with pytest.raises(TableError, match="another `role`"):
         own(frames, waves)
