@@ -36,6 +36,13 @@ LEARNERS = {
         takes_options=False,
         uses_every_weight=True,
     ),
+    "transformer": Learner(
+        "sandwich.transformer.transformer:Transformer",
+        {"width": 16, "heads": 2, "layers": 2},
+        TrainingRecipe(batch_tasks=4, learning_rate=0.04),
+        takes_options=False,
+        uses_every_weight=True,
+    ),
     "tabicl": Learner(
         "sandwich.tabicl_network:TabICLNetwork",
         {"width": 32, "heads": 2, "layers": 2},

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from sandwich.batch import Batch
-from sandwich.network.layers import Perceptron, soft_clip
+from sandwich.network.layers import Perceptron
+from sandwich.places import locate
 
 CELL_WIDTH = 12
 CELL_FACTS = 5
@@ -16,7 +16,6 @@ SCORES = 2
 CATEGORY_CODES = 256
 # The bits that each Walsh function reads. The first four channels alone tell 8 categories apart.
 _WALSH = (1, 2, 4, 7, 3, 5, 6, 8, 9, 10, 12, 15)
-_EXTREME = 0.01  # the share of training values at each end that cannot stretch a column's scale
 
 
 class Cells(NamedTuple):
@@ -55,7 +54,7 @@ class CellEncoder(nn.Module):
 
     def forward(self, batch: Batch) -> Cells:
         x = torch.cat([batch.x_train.mT, batch.x_test.mT], 2)  # (tasks, columns, rows)
-        place = _locate(x, batch.x_train.shape[1])
+        place = locate(x, batch.x_train.shape[1])
         present = x.isfinite().float()
         categorical = batch.categorical[..., None].float()
         number = present * (1 - categorical)
@@ -99,37 +98,3 @@ def _number_codes(facts: Tensor, rank: Tensor, number: Tensor) -> Tensor:
     turns = torch.arange(2, CELL_WIDTH - 1, device=rank.device).view(-1, 1, 1, 1) * (math.pi / 2)
     waves = (turns * (rank + 1)).cos_().mul_(number * math.sqrt(2))
     return torch.cat([facts[:2], waves[:1], 2 * facts[3:4], waves[1:]])
-
-
-class _Place(NamedTuple):
-    score: Tensor  # soft-clipped z-score; 0 where missing
-    rank: Tensor  # from -1 to 1, ties at their middle
-    ties: Tensor  # share of the training values that are equal
-    level: Tensor  # distinct training values that are lower
-
-
-def _locate(x: Tensor, train_rows: int) -> _Place:
-    """Each cell among its column's training values. Whatever is not finite is missing."""
-    x = x.nan_to_num(math.inf, math.inf, math.inf).contiguous()
-    ordered = x[..., :train_rows].sort().values
-    known = ordered.isfinite()
-    count = known.sum(2, keepdim=True).clamp(min=1)
-    below = torch.searchsorted(ordered, x)
-    through = torch.searchsorted(ordered, x, right=True)
-    levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
-
-    extreme = (count * _EXTREME).long()
-    ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
-    low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
-    # A rare flag is all extremes. In float64, the squares of any float32 are finite.
-    low, high = low.where(low < high, least), high.where(low < high, most)
-    usual = ordered.double().clamp(low, high).where(known, 0)
-    mean = usual.sum(2, keepdim=True) / count
-    deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
-    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).float()
-    return _Place(
-        score=soft_clip(score, 3.5),
-        rank=(below + through) / count - 1,
-        ties=(through - below) / count,
-        level=levels.gather(2, below),
-    )

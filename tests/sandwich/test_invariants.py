@@ -12,6 +12,15 @@ from sandwich.network import attention
 CPU = torch.device("cpu")
 
 
+@pytest.fixture(scope="module", params=["sandwich", "transformer"])
+def trained(request, trained):
+    """Both of our own networks keep these invariants."""
+    if request.param == "sandwich":
+        return trained
+    training = sandwich.Training(cells=250_000, device="cpu")
+    return sandwich.train(trained.prior, sandwich.ModelConfig(name=request.param), training, 0)
+
+
 def alone(model, task):
     return sandwich.predict(model, [task])[0]
 
@@ -32,6 +41,12 @@ def test_predictions_depend_on_the_row(trained, tasks):
     assert (
         np.median([np.ptp(p, axis=0).max() for p in sandwich.predict(trained.model, tasks)]) > 0.3
     )
+
+
+def test_every_weight_takes_part(trained):
+    untrained = sandwich.build_model(trained.config).state_dict()
+    weights = trained.model.named_parameters()
+    assert [name for name, weight in weights if torch.equal(weight, untrained[name])] == []
 
 
 def test_a_test_row_ignores_the_other_test_rows(trained, tasks):
@@ -83,6 +98,7 @@ def test_chunks_give_the_same_probabilities(trained, monkeypatch):
     task = replace(task, x_test=np.tile(task.x_test, (3, 1)))
     wanted = alone(trained.model, task)
     monkeypatch.setattr(attention, "_SCORES", 1)
+    monkeypatch.setattr("sandwich.transformer.attention._SCORES", 1)
     monkeypatch.setattr(prediction, "CHUNK_CELLS", 1)
     assert_close(alone(trained.model, task), wanted)
 

@@ -57,12 +57,6 @@ def test_training_beats_the_untrained_and_the_halfway_model(trained, tasks):
     assert losses[0] < losses[1] < 0.8 * losses[2]
 
 
-def test_every_weight_is_trained(trained):
-    untrained = sandwich.build_model(trained.config, trained.seed).state_dict()
-    weights = trained.model.named_parameters()
-    assert [name for name, weight in weights if torch.equal(weight, untrained[name])] == []
-
-
 def test_the_budget_is_spent_to_within_a_batch(trained):
     assert 0 <= trained.steps[-1].cells - 100_000 < 8 * (64 + 24) * 8
     assert trained.steps[-1].share == 1
@@ -158,11 +152,12 @@ def test_a_step_in_parts_has_the_same_gradient(trained, tasks, monkeypatch):
     torch.testing.assert_close(gradient(), whole, atol=1e-4, rtol=1e-3)
 
 
-def test_mixed_precision_follows_full_precision(small_prior, monkeypatch):
+@pytest.mark.parametrize("name", ["sandwich", "transformer"])
+def test_mixed_precision_follows_full_precision(small_prior, monkeypatch, name):
     """The autocast that a GPU uses, on the CPU."""
-    full = sandwich.train(small_prior, ModelConfig(), SHORT, 0)
+    full = sandwich.train(small_prior, ModelConfig(name=name), SHORT, 0)
     monkeypatch.setattr(devices, "precision", lambda device: "bfloat16")
-    mixed = sandwich.train(small_prior, ModelConfig(), SHORT, 0)
+    mixed = sandwich.train(small_prior, ModelConfig(name=name), SHORT, 0)
     losses = [[step.loss for step in run.steps] for run in (mixed, full)]
     assert losses[0] != losses[1]
     assert (mixed.precision, full.precision) == ("bfloat16", "float32")

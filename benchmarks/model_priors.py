@@ -1,0 +1,62 @@
+"""The priors that learners are asked to rank, all at one range of table sizes."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import make_classification
+
+from dagzoo import Task, TaskSource
+from dagzoo.core.settings import validate
+from dagzoo.sources.factory import Factory
+from dagzoo.sources.mixture import Mixture
+from prior_search import load_prior
+
+SIZES = {"train_rows": (32, 224), "test_rows": (64, 64), "features": (3, 24)}
+MECHANISMS = ["nn", "tree", "discretization", "gp", "linear", "quadratic", "em", "product"]
+VARIANTS = {
+    "blend": {
+        "layout.nodes": [2, 16],
+        "layout.cluster_share": 0.2,
+        "layout.rule_share": 0.3,
+        "task.binary_share": 0.4,
+        "task.stratified_share": 0,
+        "observation.categorical_share": [0, 0.6],
+        "observation.cardinality": [2, 5],
+    },
+    "binary": {"task.classes": 2},
+    "noisy": {"task.label_noise": 0.2},
+    "linear": {f"mechanism.families.{name}": int(name == "linear") for name in MECHANISMS},
+    "trees": {f"mechanism.families.{name}": int(name == "tree") for name in MECHANISMS},
+}
+
+
+def clusters(rng: np.random.Generator, train_rows: int, test_rows: int, features: int) -> Task:
+    """scikit-learn's Gaussian clusters at the corners of a cube."""
+    informative = int(rng.integers(3, features, endpoint=True))
+    x, y = make_classification(
+        train_rows + test_rows,
+        features,
+        n_informative=informative,
+        n_redundant=int(rng.integers(features - informative, endpoint=True)),
+        n_classes=int(rng.integers(2, min(10, 2 ** (informative - 1)), endpoint=True)),
+        class_sep=rng.uniform(0.5, 2),
+        random_state=int(rng.integers(2**32)),
+    )
+    # The first row of each class comes first, so that every class has a training row.
+    order = np.argsort(~np.isin(np.arange(len(y)), np.unique(y, return_index=True)[1]), stable=True)
+    x, y, cut = x[order].astype(np.float32), y[order], train_rows
+    return Task(x[:cut], y[:cut], x[cut:], y[cut:], ("num",) * features)
+
+
+def priors() -> dict[str, TaskSource]:
+    """The dearest to generate comes last."""
+    parts = {name: {"prior": name} for name in ("tuned", "tabicl-v1")}
+    found = {name: load_prior(name) for name in ("filtered", "reference", "tuned", "tabicl-v1")}
+    found |= {name: load_prior("filtered", changes) for name, changes in VARIANTS.items()}
+    found |= {
+        "smooth": load_prior(Path(__file__).with_name("model_prior.yaml")),
+        "clusters": Factory(factory="model_priors:clusters", folder=str(Path(__file__).parent)),
+        "mixture": validate(Mixture, {"mixture": parts}, "mixture"),
+        "tabicl": load_prior("tabicl"),
+    }
+    return {name: prior.with_sizes(SIZES) for name, prior in found.items()}

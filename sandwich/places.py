@@ -1,0 +1,46 @@
+"""Where each cell stands among its column's training values, whatever the column's unit."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from sandwich.network.layers import soft_clip
+
+_EXTREME = 0.01  # the share of training values at each end that cannot stretch a column's scale
+
+
+class Place(NamedTuple):
+    score: Tensor  # soft-clipped z-score; 0 where missing
+    rank: Tensor  # from -1 to 1, ties at their middle
+    ties: Tensor  # share of the training values that are equal
+    level: Tensor  # distinct training values that are lower
+
+
+def locate(x: Tensor, train_rows: int) -> Place:
+    """Each cell among its column's training values. Whatever is not finite is missing."""
+    x = x.nan_to_num(math.inf, math.inf, math.inf).contiguous()
+    ordered = x[..., :train_rows].sort().values
+    known = ordered.isfinite()
+    count = known.sum(2, keepdim=True).clamp(min=1)
+    below = torch.searchsorted(ordered, x)
+    through = torch.searchsorted(ordered, x, right=True)
+    levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
+
+    extreme = (count * _EXTREME).long()
+    ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
+    low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
+    # A rare flag is all extremes. In float64, the squares of any float32 are finite.
+    low, high = low.where(low < high, least), high.where(low < high, most)
+    usual = ordered.double().clamp(low, high).where(known, 0)
+    mean = usual.sum(2, keepdim=True) / count
+    deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
+    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).float()
+    return Place(
+        score=soft_clip(score, 3.5),
+        rank=(below + through) / count - 1,
+        ties=(through - below) / count,
+        level=levels.gather(2, below),
+    )
