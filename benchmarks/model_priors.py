@@ -24,6 +24,7 @@ VARIANTS = {
         "observation.cardinality": [2, 5],
     },
     "binary": {"task.classes": 2},
+    "easy": {"layout.nodes": [2, 12], "layout.edge_bias": 2, "task.min_skill": 0.3},
     "noisy": {"task.label_noise": 0.2},
     "linear": {f"mechanism.families.{name}": int(name == "linear") for name in MECHANISMS},
     "trees": {f"mechanism.families.{name}": int(name == "tree") for name in MECHANISMS},

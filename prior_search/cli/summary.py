@@ -110,8 +110,8 @@ def print_comparison(
             console.print(f"Ruled out, {candidate.name}: {fault.rstrip('.')}.")
     if test := compared.baseline.test:
         console.print(f"Test log loss, for scale: {_baselines(test)}.")
-    found = compared.comparison
-    for note in filter(None, [*notes, *([found.by_table, found.covers] if found else [])]):
+    judged = compared.comparison
+    for note in filter(None, [*notes, *([judged.by_table, judged.covers] if judged else [])]):
         console.print(note)
     console.print(compared.sentence, style="bold")
 
