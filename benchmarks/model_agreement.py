@@ -1,141 +1,138 @@
-"""Whether learners rank priors alike, and what each one's log loss costs.
+"""Whether learners rank priors alike. It is meant for a GPU with a dozen cores beside it.
 
     python benchmarks/model_agreement.py tabicl:48 transformer:6 transformer:24 sandwich:6
+    python benchmarks/model_agreement.py --binary nanotabpfn:4.8 transformer:4.8 sandwich:4.8
 
-Each argument is LEARNER:MILLIONS of cells, where LEARNER is a name or a factory. Each is trained on
-every prior of model_priors.py and scored on the `wide` suite, and its ranking of the priors is
-compared with the first one's. Every finished run is kept under --out, so the same command carries
-on, and a longer one adds to it. Times are CPU seconds on one thread, generation included.
+Each argument is LEARNER:MILLIONS of cells. Each is trained on every prior of model_priors.py and
+scored on the validation tables of `wide`, and its ranking of the priors is compared with the first
+one's. With --binary, tasks and tables are those that nanoTabPFN takes. Finished runs are kept under
+--out, so a longer command adds to a shorter one.
 """
 
 import argparse
-import hashlib
-import json
-import pickle
-from functools import cache, partial
+import multiprocessing
+import os
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from model_priors import priors
-from pydantic import PrivateAttr
+from population import Population, generated, plan
 from scipy.stats import spearmanr
-from timing import timed
 
-import dagzoo
 import objectives
-import sandwich
-from dagzoo.core.files import atomic_write
-from dagzoo.core.threads import one_thread
-from dagzoo.sources.base import Ranges, TaskShape
+from dagzoo import TaskSource
+from sandwich import ModelConfig, Training
+from sandwich.batch import on_device
+from sandwich.devices import find_device
+from sandwich.learners import LEARNERS
 
-ROLES = ("validation", "test")
 DRAWS = 1000
+MOST_BINARY_COLUMNS = 12
+PEERS = {
+    "tabicl": (
+        ModelConfig(factory="peer_learners:TabICL", options=LEARNERS["tabicl"].sizes),
+        Training(**LEARNERS["tabicl"].training._asdict()),
+    ),
+    "nanotabpfn": (
+        ModelConfig(factory="peer_learners:NanoTabPFN"),
+        Training(
+            optimizer="peer_learners:schedule_free",
+            learning_rate=0.002,
+            batch_tasks=8,
+            warmup=0,
+            schedule="constant",
+        ),
+    ),
+}
 
 
-class Kept(dagzoo.TaskSource):
-    """A prior whose tasks are made once for all learners. It counts the seconds that this saves."""
+def episodes(role: str, binary: bool) -> list[objectives.Episode]:
+    def fits(task):
+        return task.y_train.max() == 1 and task.x_train.shape[1] <= MOST_BINARY_COLUMNS
 
-    prior: dagzoo.TaskSource
-    _tasks: dict[tuple[int, int, float], tuple[float, dagzoo.Task]] = PrivateAttr({})
-    _saved: float = 0.0
-
-    def sample(self, seed: int, index: int, progress: float) -> dagzoo.Task:
-        key = seed, index, progress * self.prior.has_curriculum
-        if key in self._tasks:
-            self._saved += self._tasks[key][0]
-        else:
-            self._tasks[key] = timed(self.prior.sample, seed, index, progress)
-        return self._tasks[key][1]
-
-    def shape(self, seed: int, index: int, progress: float) -> TaskShape:
-        return self.prior.shape(seed, index, progress)
-
-    def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> "Kept":
-        return Kept(prior=self.prior.with_sizes(sizes, keep_own=keep_own))
-
-    task_kind = property(lambda self: self.prior.task_kind)
-    table_sizes = property(lambda self: self.prior.table_sizes)
-    has_curriculum = property(lambda self: self.prior.has_curriculum)
+    return [each for each in objectives.benchmark_episodes(role) if fits(each.task) or not binary]
 
 
-@cache
-def episodes(role: str) -> tuple[objectives.Episode, ...]:
-    return objectives.benchmark_episodes(role)
+def settings(learner: str) -> tuple[ModelConfig, Training]:
+    name, _, millions = learner.partition(":")
+    model, training = PEERS.get(name) or (ModelConfig(name=name), Training())
+    cells = round(float(millions) * 1e6)
+    return model, training.model_copy(update={"cells": cells}).resolved(model)
 
 
-def run(prior: dagzoo.TaskSource, learner: str, seed: int, tasks_file: Path) -> dict[str, object]:
-    """A model's seconds, and its log loss on each table."""
-    name, _, millions = learner.rpartition(":")
-    model = sandwich.ModelConfig(**{"factory" if ":" in name else "name": name})
-    training = sandwich.Training(cells=round(float(millions) * 1e6), device="cpu")
-    kept = Kept(prior=prior)
-    if tasks_file.exists():
-        kept._tasks = pickle.loads(tasks_file.read_bytes())
-    known = len(kept._tasks)
-    sandwich.train(prior, model, training.model_copy(update={"cells": 1}), seed)  # a warm-up
-    seconds, trained = timed(sandwich.train, kept, model, training, seed)
-    if len(kept._tasks) > known:
-        write(tasks_file, pickle.dumps(kept._tasks))
-    predictor = partial(sandwich.predict, trained.model)
-    scores = {role: objectives.score(predictor, episodes(role)) for role in ROLES}
-    losses = {role: dict(each.groupby("table")["log_loss"].mean()) for role, each in scores.items()}
-    return {"seconds": seconds + kept._saved, **losses}
+def train(
+    learners: list[str], sources: list[tuple[TaskSource, int]], pool: Executor
+) -> Iterator[tuple[str, Population]]:
+    """For each learner, a model for each (prior, seed).
+
+    Learners that take as many tasks a step share them, so priors with a curriculum need one budget.
+    """
+    device, chosen = find_device("auto"), {learner: settings(learner) for learner in learners}
+    for tasks in {training.batch_tasks for _, training in chosen.values()}:
+        runs = {
+            learner: Population(*pair, plan(sources[0][0], pair[1]), len(sources), device)
+            for learner, pair in chosen.items()
+            if pair[1].batch_tasks == tasks
+        }
+        longest = max((models.plan for models in runs.values()), key=len)
+        for arrays in generated(sources, longest, tasks, pool):
+            tensors = [on_device(device, array) for array in arrays]
+            for learner, models in list(runs.items()):
+                models.step(tensors, arrays[1].max() + 1)
+                if models.steps == len(models.plan):
+                    yield learner, runs.pop(learner)
 
 
-def write(path: Path, data: bytes) -> None:
-    with atomic_write(path) as draft:
-        draft.write_bytes(data)
+def generators() -> Executor:
+    torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("high")
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    return ProcessPoolExecutor(max(1, os.cpu_count() - 1), multiprocessing.get_context("spawn"))
 
 
-def collect(given: argparse.Namespace) -> pd.DataFrame:
-    """A row for each finished (learner, prior, seed, table)."""
-    rows = []
-    given.out.mkdir(parents=True, exist_ok=True)
-    chosen = {name: prior for name, prior in priors().items() if name in (given.priors or [name])}
-    for seed, (name, prior), learner in product(range(given.seeds), chosen.items(), given.learners):
-        # A prior that has changed gets runs of its own.
-        settings = prior.model_dump_json(exclude={"folder"}, exclude_defaults=True)
-        stem = f"{name}-{hashlib.sha256(settings.encode()).hexdigest()[:8]}-{seed}"
-        path = given.out / f"{stem}-{learner.replace(':', '-')}.json"
-        if not (path.exists() or given.finished):
-            result = run(prior, learner, seed, given.out / f"{stem}.tasks")
-            write(path, json.dumps(result).encode())
-            print(f"{learner} on {name}, seed {seed}: {result['seconds']:.0f} s", flush=True)
-        if path.exists():
-            result = json.loads(path.read_text())
-            own = learner, name, seed, result["seconds"]
-            rows += [(*own, *pair) for pair in result[given.role].items()]
-    return pd.DataFrame(rows, columns=["learner", "prior", "seed", "seconds", "table", "loss"])
-
-
-def report(runs: pd.DataFrame, learners: list[str]) -> None:
-    for value, digits in [("loss", 4), ("seconds", 1)]:
-        print(runs.pivot_table(value, "prior", "learner", sort=False).round(digits).to_string())
-    losses = runs.pivot_table("loss", "prior", "learner")
-    for other in losses.columns.intersection(learners[1:]):
-        pairs = losses.reindex(columns=[learners[0], other]).dropna().to_numpy()
-        if len(pairs) < 5:
-            continue
-        picks = np.random.default_rng(0).integers(len(pairs), size=(DRAWS, len(pairs)))
+def report(losses: pd.DataFrame) -> None:
+    """From a row for each (prior, seed) and a column for each learner."""
+    means = losses.groupby("prior", sort=False).mean()
+    print(means.round(4).to_string())
+    picks = np.random.default_rng(0).integers(len(means), size=(DRAWS, len(means)))
+    for learner in means.columns[1:]:
+        pairs = means[[means.columns[0], learner]].to_numpy()
         low, high = np.nanquantile([spearmanr(pairs[pick])[0] for pick in picks], [0.025, 0.975])
         print(
-            f"{other} with {learners[0]}, over {len(pairs)} priors: Spearman "
-            f"{spearmanr(pairs)[0]:.2f} [{low:.2f}, {high:.2f}] (95%, resampling the priors)"
+            f"{learner} with {means.columns[0]}: Spearman {spearmanr(pairs)[0]:.2f} "
+            f"[{low:.2f}, {high:.2f}] (95%, resampling the priors)"
         )
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("learners", nargs="+", metavar="LEARNER:MILLIONS")
-    parser.add_argument("--priors", nargs="+", choices=list(priors()), help="by default, all")
+    parser.add_argument("--binary", action="store_true")
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--role", choices=ROLES, default="validation", help="the tables to report")
-    parser.add_argument("--finished", action="store_true", help="report, and train nothing")
     parser.add_argument("--out", type=Path, default=Path("runs/agreement"))
-    arguments = parser.parse_args()
-    with one_thread():
-        report(collect(arguments), arguments.learners)
+    given = parser.parse_args()
+    named = priors(given.binary)
+    runs = pd.MultiIndex.from_product([named, range(given.seeds)], names=["prior", "seed"])
+    given.out.mkdir(parents=True, exist_ok=True)
+    kind = f"{'-binary' * given.binary}-{given.seeds}.csv"
+    paths = {name: given.out / (name.replace(":", "-") + kind) for name in given.learners}
+    missing = [learner for learner, path in paths.items() if not path.exists()]
+    with generators() as pool:
+        for learner, models in train(missing, [*product(named.values(), range(given.seeds))], pool):
+            found = models.losses(episodes("validation", given.binary))
+            found.T.set_axis(runs).to_csv(paths[learner])
+    losses = {
+        name: pd.read_csv(path, index_col=[0, 1]).mean(axis=1) for name, path in paths.items()
+    }
+    report(pd.DataFrame(losses))
+
+
+if __name__ == "__main__":
+    main()

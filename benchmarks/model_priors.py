@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.datasets import make_classification
 
 from dagzoo import Task, TaskSource
-from dagzoo.core.settings import validate
 from dagzoo.sources.factory import Factory
-from dagzoo.sources.mixture import Mixture
+from dagzoo.sources.loading import changed
 from prior_search import load_prior
 
 SIZES = {"train_rows": (32, 224), "test_rows": (64, 64), "features": (3, 24)}
+BINARY_SIZES = {"train_rows": (100, 100), "test_rows": (50, 50), "features": (5, 5)}
 MECHANISMS = ["nn", "tree", "discretization", "gp", "linear", "quadratic", "em", "product"]
 VARIANTS = {
     "blend": {
@@ -25,13 +25,16 @@ VARIANTS = {
     },
     "binary": {"task.classes": 2},
     "easy": {"layout.nodes": [2, 12], "layout.edge_bias": 2, "task.min_skill": 0.3},
+    "imbalanced": {"task.imbalance": 1, "task.stratified_share": 0},
     "noisy": {"task.label_noise": 0.2},
     "linear": {f"mechanism.families.{name}": int(name == "linear") for name in MECHANISMS},
     "trees": {f"mechanism.families.{name}": int(name == "tree") for name in MECHANISMS},
 }
 
 
-def clusters(rng: np.random.Generator, train_rows: int, test_rows: int, features: int) -> Task:
+def clusters(
+    rng: np.random.Generator, train_rows: int, test_rows: int, features: int, most_classes: int
+) -> Task:
     """scikit-learn's Gaussian clusters at the corners of a cube."""
     informative = int(rng.integers(3, features, endpoint=True))
     x, y = make_classification(
@@ -39,7 +42,7 @@ def clusters(rng: np.random.Generator, train_rows: int, test_rows: int, features
         features,
         n_informative=informative,
         n_redundant=int(rng.integers(features - informative, endpoint=True)),
-        n_classes=int(rng.integers(2, min(10, 2 ** (informative - 1)), endpoint=True)),
+        n_classes=int(rng.integers(2, min(most_classes, 2 ** (informative - 1)), endpoint=True)),
         class_sep=rng.uniform(0.5, 2),
         random_state=int(rng.integers(2**32)),
     )
@@ -49,15 +52,23 @@ def clusters(rng: np.random.Generator, train_rows: int, test_rows: int, features
     return Task(x[:cut], y[:cut], x[cut:], y[cut:], ("num",) * features)
 
 
-def priors() -> dict[str, TaskSource]:
-    """The dearest to generate comes last."""
-    parts = {name: {"prior": name} for name in ("tuned", "tabicl-v1")}
-    found = {name: load_prior(name) for name in ("filtered", "reference", "tuned", "tabicl-v1")}
+def priors(binary: bool = False) -> dict[str, TaskSource]:
+    """With `binary`, those that nanoTabPFN takes. synthefy-tabular must be installed."""
+    here, most = Path(__file__).parent, 2 if binary else 10
+    found = {name: load_prior(name) for name in ("filtered", "reference")}
     found |= {name: load_prior("filtered", changes) for name, changes in VARIANTS.items()}
+    found["rules"] = load_prior(here / "rules_prior.yaml", {"curriculum.start_nodes": 1})
+    found["smooth"] = load_prior(here / "model_prior.yaml")
+    if binary:
+        del found["binary"]
+        found = {name: changed(prior, {"task.classes": 2}, name) for name, prior in found.items()}
+    classes = {"options.most_classes": most}
     found |= {
-        "smooth": load_prior(Path(__file__).with_name("model_prior.yaml")),
-        "clusters": Factory(factory="model_priors:clusters", folder=str(Path(__file__).parent)),
-        "mixture": validate(Mixture, {"mixture": parts}, "mixture"),
-        "tabicl": load_prior("tabicl"),
+        "tabicl-v1": load_prior("tabicl-v1", {"classes": most}),
+        "synthefy": load_prior(here / "synthefy/synthefy.yaml", classes),
+        "clusters": changed(
+            Factory(factory="model_priors:clusters", folder=str(here)), classes, ""
+        ),
     }
-    return {name: prior.with_sizes(SIZES) for name, prior in found.items()}
+    sizes = BINARY_SIZES if binary else SIZES
+    return {name: prior.with_sizes(sizes) for name, prior in found.items()}

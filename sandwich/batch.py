@@ -36,11 +36,11 @@ class Batch:
         padded = pad_tasks(tasks, np.nan, PADDING)
         masks = map(_first, [padded.columns, padded.y_train.max(axis=1) + 1])
         arrays = padded.x_train, padded.y_train, padded.x_test, padded.categorical, *masks
-        batch = cls(*(_on(device, array) for array in arrays))
-        return batch, _on(device, padded.y_test)
+        batch = cls(*(on_device(device, array) for array in arrays))
+        return batch, on_device(device, padded.y_test)
 
 
-def _on(device: torch.device, array: NDArray[Any]) -> Tensor:
+def on_device(device: torch.device, array: NDArray[Any]) -> Tensor:
     """From pinned memory, a copy to a GPU need not wait for the work that is queued there."""
     tensor = torch.from_numpy(array)
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)

@@ -40,7 +40,7 @@ class TabICLNetwork(nn.Module):
         # It has no mask for rows, so it takes the tasks of one shape at a time.
         for shape in shapes.unique(dim=0):
             same, (count, width, too_many) = (shapes == shape).all(1), shape.tolist()
-            x = _standardise(batch.x_train[same, :count, :width], batch.x_test[same, :, :width])
+            x = standardise(batch.x_train[same, :count, :width], batch.x_test[same, :, :width])
             y = batch.y_train[same, :count]
             found = self._many_classes(x, y) if too_many else self._few_classes(x, y)
             logits[same, :, : found.shape[2]] = found[..., : logits.shape[2]].float()
@@ -68,7 +68,7 @@ class TabICLNetwork(nn.Module):
         return logits
 
 
-def _standardise(train: Tensor, test: Tensor) -> Tensor:
+def standardise(train: Tensor, test: Tensor) -> Tensor:
     """As the package prepares tables: z-scores within ±4, and the mean for a missing cell."""
     x = torch.cat([train, test], 1)
     train = train.where(train.isfinite(), torch.nan)
