@@ -29,7 +29,7 @@ training:
 suite:
   families: [numeric, categorical, missing, label_shift]
   cells: 10_000
-  context_rows: 32
+  context_rows: 48
   test_rows: 32
 
 confirmation:

@@ -256,7 +256,8 @@ def test_the_file_that_made_a_released_study_still_carries_it_on(tmp_path, sched
     folder = shutil.copytree(released, tmp_path / "run")
     settings = json.loads((folder / "prior-search.json").read_text())["study"]
     # As users wrote them: no format, and a shipped study that has since changed its baseline.
-    kept = {key: settings[key] for key in ("space", "suite", "sampler", "starts")}
+    kept = {key: settings[key] for key in ("space", "suite", "sampler", "starts", "model")}
+    kept["early_stopping"] = settings["early_stopping"]
     (tmp_path / "old.yaml").write_text(json.dumps({"extends": "smoke", "trials": 4} | kept))
     ranking = run_study(tmp_path / "old.yaml", folder, scheduler=scheduler, quiet=True)
     assert (ranking.baseline_name, ranking.confirmed) == ("the reference", True)

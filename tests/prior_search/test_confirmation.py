@@ -277,7 +277,9 @@ def test_a_finalist_that_breaches_a_guardrail_is_not_chosen(ranking):
 
 @pytest.fixture
 def compare(ranking, scheduler):
-    return lambda *priors: compare_priors(priors, ranking.folder, scheduler=scheduler)
+    return lambda *priors: compare_priors(
+        priors, ranking.folder, own_sizes=True, scheduler=scheduler
+    )
 
 
 def test_compare_gives_a_studys_verdict_wherever_the_reference_stands(ranking, compare):
