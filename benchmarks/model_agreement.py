@@ -92,7 +92,8 @@ def generators() -> Executor:
     torch.set_num_threads(1)
     torch.set_float32_matmul_precision("high")
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    return ProcessPoolExecutor(max(1, os.cpu_count() - 1), multiprocessing.get_context("spawn"))
+    spawn = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(max(1, os.cpu_count() - 1), spawn, os.nice, (10,))  # the GPU first
 
 
 def report(losses: pd.DataFrame) -> None:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from dagzoo.core.fields import Columns, Factor, Numbers, Range, Rows, Share, Weight
 from dagzoo.core.settings import validate
+from dagzoo.curriculum import check_start, moved, nested
 from dagzoo.sources.base import MAX_CELLS, Kind, Ranges, Sizes, TaskShape, TaskSource
 from dagzoo.task import Task
 
@@ -54,6 +55,15 @@ class Layout(Numbers):
     )
     cluster_share: Share = _about(
         0.0, "Share of tasks whose class comes first, on a node of its own, and clusters the roots."
+    )
+    factor_share: Share = _about(
+        0.0, "Share of the other tasks whose target and columns all reflect a few hidden factors."
+    )
+    additive_share: Share = _about(
+        0.0, "Share of the other tasks whose target is a noisy sum of each column's own effect."
+    )
+    ensemble_share: Share = _about(
+        0.0, "Share of the other tasks whose target is an ensemble of trees on the columns."
     )
     rule_share: Share = _about(
         0.0, "Share of the other tasks whose target is a noisy rule on the columns themselves."
@@ -183,6 +193,12 @@ class Observation(Numbers):
     zero_inflated_share: Share = _about(
         0.0, "Share of numeric columns whose lower values are all one value."
     )
+    count_share: Share = _about(0.0, "Share of numeric columns seen as counts of events.")
+    rating_share: Share = _about(0.0, "Share of the others seen on a scale of 3 to 10 steps.")
+    flag_share: Share = _about(0.0, "Share of the others seen only as a flag: high or not.")
+    rare_share: Share = _about(
+        0.0, "Share of categorical columns that are split into many values, most of them rare."
+    )
 
 
 class TaskBlock(Numbers):
@@ -195,6 +211,12 @@ class TaskBlock(Numbers):
         (2, 10), "Classes, uniform; fewer may occur."
     )
     binary_share: Share = _about(0.0, "Share of tasks made binary, whatever `classes` says.")
+    ordinal_share: Share = _about(
+        0.0, "Share of tasks whose classes are ranges of one score, numbered in their order."
+    )
+    group_share: Share = _about(
+        0.0, "Share of tasks whose training rows are repeated measures of fewer subjects."
+    )
     imbalance: float = _about(
         0.0, "Class shares are raised to the power 1 + imbalance: -1 balances them.", ge=-1, le=2
     )
@@ -216,6 +238,13 @@ class TaskBlock(Numbers):
     forest_share: Share = _about(
         0.0, "Share of tasks redrawn until extremely randomised trees beat the mean."
     )
+    tree_win_share: Share = _about(
+        0.0, "Share of tasks redrawn until those trees clearly beat neighbours."
+    )
+    aimed_share: Share = _about(
+        0.0, "Share of tasks redrawn until their neighbour skill is near one that they aim at."
+    )
+    aimed_skill: Range[Share] = _about((0.05, 0.6), "The skill that a task aims at, uniform.")
 
 
 class Shift(Numbers):
@@ -246,6 +275,14 @@ class Curriculum(Numbers):
     start_skill: float = _about(
         0.0, "Least neighbour skill at the start, if above `task.min_skill`.", ge=0, le=0.8
     )
+    start: dict[str, JsonValue] = _about(
+        {}, "The value at the start of any other numeric field, by its path."
+    )
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _nest(cls, start: object) -> object:
+        return nested(start) if isinstance(start, dict) else start or {}
 
 
 class Prior(TaskSource):
@@ -284,10 +321,22 @@ class Prior(TaskSource):
             )
         return self
 
+    @model_validator(mode="after")
+    def _can_start(self) -> Self:
+        if self.curriculum.start:
+            check_start(self.curriculum.start, self.model_copy(update={"curriculum": Curriculum()}))
+        return self
+
+    def at(self, progress: float) -> Self:
+        """With the fields of `curriculum.start` as they stand after this share of the budget."""
+        early = 1 - progress / self.curriculum.ramp
+        start = self.curriculum.start
+        return moved(self, start, early) if start and early > 0 else self
+
     def sample(self, seed: int, index: int, progress: float) -> Task:
         from dagzoo.sampling import generate  # numba is slow to import
 
-        return generate(self, seed, index, progress)
+        return generate(self.at(progress), seed, index, progress)
 
     def shape(self, seed: int, index: int, progress: float) -> TaskShape:
         from dagzoo.shape import Part, sample_shape, task_stream
@@ -300,7 +349,7 @@ class Prior(TaskSource):
 
     @property
     def most_classes(self) -> int:
-        return self.task.classes[1]
+        return max(self.task.classes[1], self.at(0).task.classes[1])
 
     @property
     def has_curriculum(self) -> bool:

@@ -16,17 +16,18 @@ from dagzoo.mechanisms.choice import Mechanisms
 from dagzoo.observation.columns import (
     add_nuisance,
     noisy_copy,
-    reshape_marginals,
     sample_roles,
     scale_columns,
 )
+from dagzoo.observation.groups import group_rows
+from dagzoo.observation.marginals import coarsen, reshape_marginals
 from dagzoo.observation.missingness import add_missing
 from dagzoo.observation.split import split_rows
 from dagzoo.prior import Prior
 from dagzoo.shape import Part, sample_shape, task_stream
 from dagzoo.sources.base import PriorError
 from dagzoo.targets.labels import Labels, observed_labels
-from dagzoo.targets.learnability import forest_learns, neighbour_skill
+from dagzoo.targets.learnability import forest_learns, neighbour_skill, tree_skill
 from dagzoo.task import Task
 
 DRAWS_PER_LAYOUT = 3
@@ -42,7 +43,12 @@ REMEDIES = {
     "skill": "were too hard for neighbours: lower task.min_skill, curriculum.start_skill or "
     "task.classes, or raise task.train_rows",
     "forest": "were too hard for trees: lower task.forest_share, or raise task.train_rows",
+    "trees": "suited neighbours as well as trees: lower task.tree_win_share",
+    "aim": "missed their skill: lower task.aimed_share, or change task.aimed_skill",
 }
+TREES_LEAD = 0.03  # in Brier skill
+# How far a task's skill may be from its aim, and what each miss adds, so that some draw passes.
+AIM_TOLERANCE, AIM_SLACK = 0.05, 0.02
 
 _BLAS = ThreadpoolController().select(user_api="blas").lib_controllers
 _BLAS_LOCK = threading.Lock()
@@ -76,6 +82,9 @@ class Sampler:
         self.needs_path = filters.random() < prior.layout.connected_share
         self.needs_forest = filters.random() < prior.task.forest_share
         self.stratified = filters.random() < prior.task.stratified_share
+        self.needs_trees = filters.random() < prior.task.tree_win_share
+        aimed, aim = filters.random() < prior.task.aimed_share, prior.task.aimed_skill
+        self.aim = filters.uniform(*aim) if aimed else None
         shifted = rng.child(Part.SHIFT).random() < prior.shift.share
         self.shift = {
             name: getattr(prior.shift, name) * shifted for name in ("covariate", "label", "concept")
@@ -131,10 +140,15 @@ class Sampler:
         if not signal:
             return "constant"
         skill, shown, clean = None, x.take(signal, 0), nodes.target.y[order[:train]]
-        if shape.min_skill:
+        if shape.min_skill or self.needs_trees or self.aim is not None:
             skill = neighbour_skill(shown, categories.take(signal), clean)
-            if not skill >= shape.min_skill:
+            if shape.min_skill and not skill >= shape.min_skill:
                 return "skill"
+            tolerance = AIM_TOLERANCE + AIM_SLACK * self.rejections["aim"]
+            if self.aim is not None and abs(skill - self.aim) > tolerance:
+                return "aim"
+            if self.needs_trees and not tree_skill(rng, shown, clean) > max(skill, 0) + TREES_LEAD:
+                return "trees"
         if self.needs_forest and not forest_learns(rng, shown, clean):
             return "forest"
 
@@ -147,8 +161,10 @@ class Sampler:
         return self.observe(Draw(nodes, x, y, categories, varies, signal, skill))
 
     def renumber(self, y: Labels) -> Labels:
-        """Number the classes that occur from 0, in random order."""
+        """Number the classes that occur from 0, in random order unless they have one."""
         present = np.bincount(y).nonzero()[0]
+        if self.shape.ordinal:
+            return present.searchsorted(y)
         names = np.empty(present[-1] + 1, np.int64)
         names[present] = distinct(self.rng.child(Part.CLASSES).key(), len(present), len(present))
         return names[y]
@@ -176,7 +192,10 @@ class Sampler:
         shuffled = distinct(self.rng.child(Part.ORDER).key(), len(x), len(x)).tolist()
         kept = [q for q in shuffled if varies[q]]
         x, categories = x.take(kept, 0), categories.take(kept)
-        reshape_marginals(self.rng.child(Part.MARGINALS), observation, x, categories, train)
+        if (rng := self.rng.child(Part.GROUPS)).random() < self.prior.task.group_share:
+            group_rows(rng, x, categories, y, train)
+        plain = coarsen(self.rng.child(Part.SCALES), observation, x, categories, train)
+        reshape_marginals(self.rng.child(Part.MARGINALS), observation, x, plain, train)
         rng, law = self.rng.child(Part.MISSING), None
         rate = observation.missing_rate * self.shape.noise_factor
         if rate and rng.random() < observation.missing_share:

@@ -1,9 +1,13 @@
 """What a task keeps through its retries: its sizes, at its place in the curriculum."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from dagzoo.kernels.streams import Stream
 from dagzoo.prior import Prior
+
+# Kinds of target that have a node of their own: before every root, or after every column.
+CAUSES = ("clusters", "factors")
+EFFECTS = ("additive", "ensemble", "rule")
 
 
 class Part:
@@ -23,6 +27,8 @@ class Part:
     LABELS = 11
     ORDER = 12
     CLASSES = 13
+    GROUPS = 14
+    SCALES = 15
 
 
 class Shape(NamedTuple):
@@ -33,7 +39,8 @@ class Shape(NamedTuple):
     node_factor: float
     noise_factor: float
     min_skill: float
-    target: Literal["node", "clusters", "rule"]  # what decides it
+    target: str  # what decides it: "node", or a kind in CAUSES or EFFECTS
+    ordinal: bool
 
 
 def task_stream(seed: int, index: int) -> Stream:
@@ -57,8 +64,15 @@ def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:
     if rng.random() < task.binary_share:
         classes = 2
     classified = task.kind == "classification"
-    clusters = rng.random() < prior.layout.cluster_share and classified
-    rule = rng.random() < prior.layout.rule_share
+    layout = prior.layout
+    drawn = {
+        "clusters": rng.random() < layout.cluster_share and classified,
+        "rule": rng.random() < layout.rule_share,
+        "factors": rng.random() < layout.factor_share,
+        "additive": rng.random() < layout.additive_share,
+        "ensemble": rng.random() < layout.ensemble_share,
+    }
+    target = next((kind for kind in (*CAUSES, *EFFECTS) if drawn[kind]), "node")
     return Shape(
         train,
         test,
@@ -67,5 +81,6 @@ def sample_shape(rng: Stream, prior: Prior, progress: float) -> Shape:
         eased(curriculum.start_nodes),
         eased(curriculum.start_noise),
         task.min_skill + early * max(0.0, curriculum.start_skill - task.min_skill),
-        "clusters" if clusters else "rule" if rule else "node",
+        target,
+        rng.random() < task.ordinal_share and classified and target != "clusters",
     )

@@ -11,7 +11,7 @@ from dagzoo.kernels.hashing import derive, index_at, log_uniform_at, uniform_at
 from dagzoo.kernels.noise import distinct
 from dagzoo.kernels.streams import Stream
 from dagzoo.prior import Prior
-from dagzoo.shape import Shape
+from dagzoo.shape import CAUSES, EFFECTS, Shape
 
 # A node draws twice for itself and twice for each earlier node, which allows 256 nodes.
 DRAWS_PER_NODE = 512
@@ -108,11 +108,11 @@ def sample_graph(rng: Stream, prior: Prior, shape: Shape) -> Graph:
     categorical = round(shape.columns * categorical_share(rng, *observation.categorical_share))
     specs = _place_features(rng.key(), nodes, shape.columns, categorical, *observation.cardinality)
     target = rng.pick(candidates)
-    if shape.target == "clusters":  # a new first node, the parent of every root
+    if shape.target in CAUSES:  # a new first node, the parent of every root
         parents = [[], *([parent + 1 for parent in each] or [0] for each in parents)]
         depths, target = [0, *(depth + 1 for depth in depths)], 0
         specs[0] += 1
-    elif shape.target == "rule":  # a new last node, the child of every node with a column
+    elif shape.target in EFFECTS:  # a new last node, the child of every node with a column
         parents.append(sorted(set(specs[0].tolist())))
         depths, target = [*depths, 1 + max(depths[host] for host in parents[-1])], nodes
     return Graph(parents, depths, target, specs, *specs.tolist())

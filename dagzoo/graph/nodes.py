@@ -15,9 +15,10 @@ from dagzoo.mechanisms.matrices import random_weights
 from dagzoo.observation.converters import emit_features
 from dagzoo.prior import Prior
 from dagzoo.shape import Shape
-from dagzoo.targets.clusters import clustered, draw_classes
-from dagzoo.targets.labels import GivenTarget, Target
+from dagzoo.targets.clusters import class_shares, clustered, draw_classes, noisy_view
+from dagzoo.targets.labels import GivenTarget, ScoredTarget, Target
 from dagzoo.targets.rules import rule
+from dagzoo.targets.scores import FACTOR_BLURS, additive, draw_factors, ensemble, of_factors
 
 
 def normal_root(rng: Stream, law: Law, width: int, rows: int) -> Floats:
@@ -55,6 +56,7 @@ ROOTS = {
     "unit_ball": unit_ball_root,
     "normal_cov": normal_cov_root,
 }
+OF_COLUMNS = {"additive": additive, "ensemble": ensemble, "rule": rule}
 # Each folds a term into a running total.
 AGGREGATIONS = {
     "sum": lambda total, term: np.add(total, term, total),
@@ -122,18 +124,30 @@ class Nodes:
         return mechanisms * (self.rows + 256) * (1 + self.shape.columns / 64)
 
     def _run_target(self, rng: Stream, node: int) -> None:
-        """A node that holds the target alone: the class behind clusters, or a rule's verdict."""
-        classes, width = self.shape.classes, max(1, self.shape.classes)
-        if self.shape.target == "clusters":
+        """The target's own node: a cause of every root, or an effect of the columns."""
+        kind, classes = self.shape.target, self.shape.classes
+        width = 1 if self.shape.ordinal else max(1, classes)
+        if kind == "clusters":
             y = draw_classes(rng, classes, self.rows, self.prior.task.imbalance)
-            self.target = GivenTarget(y, classes)
+            kind, self.target = "class", GivenTarget(y, classes)
         else:
-            width = rng.pick((1, width))  # one score gives ordered classes
-            categories = [self.graph.categories[q] for q in self.signal]
-            verdict = rule(rng, self.features[self.signal], categories, width)
-            self.target = Target(rng.key(), self.prior, verdict, classes)
-        kind = "class" if self.shape.target == "clusters" else "rule"
+            # One score gives ordered classes, and any two classes are ordered.
+            width = rng.pick((1, width)) if kind == "rule" else width if width > 2 else 1
+            if kind == "factors":
+                self.states[node] = draw_factors(rng, self.rows)
+                score = of_factors(rng, self.states[node], width)
+            else:
+                categories = [self.graph.categories[q] for q in self.signal]
+                score = OF_COLUMNS[kind](rng, self.features[self.signal], categories, width)
+            self.target = self._read(rng, score, converted=kind == "rule")
         self.records[node] = {"node": node, "input": kind, "families": [], "width": width}
+
+    def _read(self, rng: Stream, latent: Floats, converted: bool = True) -> Target:
+        classes = self.shape.classes
+        if not classes or (converted and not self.shape.ordinal):
+            return Target(rng.key(), self.prior, latent, classes)
+        shares = class_shares(rng, classes, self.prior.task.imbalance)
+        return ScoredTarget(latent[:1] if self.shape.ordinal else latent, shares)
 
     def _run(self, rng: Stream, node: int) -> None:
         graph, settings, feeds = self.graph, self.prior.mechanism, node in self.feeding
@@ -157,7 +171,7 @@ class Nodes:
                 self._remap(rng.child(3).child(feature), z[start : start + graph.widths[feature]])
         if target_width:
             view = z[cursor : cursor + target_width]
-            self.target = Target(rng.key(), self.prior, view, self.shape.classes)
+            self.target = self._read(rng, view)
             if feeds and self.target.write_back(view):
                 self._remap(rng.child(0), view)
         if feeds:
@@ -176,6 +190,9 @@ class Nodes:
         elif self.shape.target == "clusters" and parents == [self.graph.target_node]:
             kind = "clusters"
             z = clustered(rng.child(node), self.target.y, self.shape.classes, width)
+        elif self.shape.target == "factors" and parents == [self.graph.target_node]:
+            kind = "measures"
+            z = noisy_view(rng.child(node), self.states[parents[0]], width, FACTOR_BLURS)
         elif len(parents) == 1:
             kind = "parent"
             z = apply(rng.child(node), self.states[parents[0]], width, families)

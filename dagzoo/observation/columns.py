@@ -1,4 +1,4 @@
-"""From emitted values to observed columns: scaling, marginals, nuisance and redundancy.
+"""From emitted values to observed columns: scaling, nuisance and redundancy.
 
 Tables here are (columns, rows) with the training rows first; statistics come from those alone.
 """
@@ -93,38 +93,3 @@ def noisy_copy(rng: Stream, source: Floats, categorical: bool) -> Floats:
         other = source[distinct(rng.key(), len(source), len(source))]
         return np.where(uniform(rng.key(), 1, len(source))[0] < level / 2, other, source)
     return rng.pick((-1, 1)) * source + normal(rng.key(), 1, len(source), level)[0]  # type: ignore[no-any-return]
-
-
-def skewed(rng: Stream, column: Floats, train: int) -> Floats:
-    return np.exp(column * f32(rng.uniform(0.5, 1.5)))  # type: ignore[no-any-return]
-
-
-def zero_inflated(rng: Stream, column: Floats, train: int) -> Floats:
-    floor = np.sort(column[:train])[int(rng.uniform(0.2, 0.9) * train)]
-    return np.maximum(column - floor, 0)  # type: ignore[no-any-return]
-
-
-def rounded(rng: Stream, column: Floats, train: int) -> Floats:
-    low, high = column[:train].min(), column[:train].max()
-    return np.rint((column - low) / (high - low) * rng.log_integer(2, 30))  # type: ignore[no-any-return]
-
-
-def reshape_marginals(
-    rng: Stream, observation: Observation, x: Floats, categories: Indices, train: int
-) -> None:
-    """Skew, zero-inflate and round numeric columns, unless that would leave one constant."""
-    shares = (observation.skewed_share, observation.zero_inflated_share, observation.rounded_share)
-    if not any(shares):
-        return
-    before = x.copy()
-    for step, change in enumerate((skewed, zero_inflated, rounded)):
-        stream = rng.child(step)
-        share = stream.spread(shares[step])
-        for q in np.flatnonzero(categories == 0).tolist():
-            if stream.random() < share:
-                x[q] = change(stream.child(q), x[q], train)
-    changed = np.flatnonzero((x != before).any(axis=1))
-    block = x[changed]
-    block -= block[:, :train].mean(axis=1, keepdims=True)
-    deviation = np.sqrt(np.square(block[:, :train]).mean(axis=1, keepdims=True))
-    x[changed] = np.where(deviation > 1e-3, block / deviation, before[changed])

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from dagzoo.core.fields import Numbers, Weight
+from dagzoo.core.fields import Factor, Numbers, Weight
 from dagzoo.sources.base import Kind, Ranges, Sizes, TaskShape, TaskSource, all_inputs
 from dagzoo.task import Task
 
@@ -27,6 +27,13 @@ class Part(Numbers):
 
     prior: SerializeAsAny[TaskSource] = Field(description="Any prior's name, file or settings.")
     weight: Weight = Field(1.0, description="Its share of the tasks, relative to the others'.")
+    start_weight: Weight | None = Field(
+        None, description="Its weight at the start of training; null is `weight`."
+    )
+
+    def weight_at(self, early: float) -> Fraction:
+        first = self.weight if self.start_weight is None else self.start_weight
+        return Fraction(self.weight + early * (first - self.weight))
 
     @model_validator(mode="before")
     @classmethod
@@ -51,38 +58,47 @@ class Mixture(TaskSource):
     mixture: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], Part] = Field(
         min_length=1, max_length=MAX_PARTS, description="The parts, under names of your choice."
     )
+    ramp: Factor = Field(0.5, description="Share of the budget after which each has its `weight`.")
 
     @field_validator("mixture")
     @classmethod
     def _can_be_mixed(cls, parts: dict[str, Part]) -> dict[str, Part]:
-        if not any(part.weight for part in parts.values()):
-            raise ValueError("at least one weight must be above 0")
+        for early, name in enumerate(["weight", "start_weight"]):
+            if not any(part.weight_at(early) for part in parts.values()):
+                raise ValueError(f"at least one {name} must be above 0")
         if len({part.prior.task_kind for part in parts.values()}) > 1:
             raise ValueError("some parts make classification tasks and others regression tasks")
         return dict(sorted(parts.items()))  # so that the order of a file's lines does not matter
 
     def sample(self, seed: int, index: int, progress: float) -> Task:
-        name, *own = self._choose(seed, index)
+        name, *own = self._choose(seed, index, progress)
         task = self.mixture[name].prior.sample(own[0], own[1], progress)
         inner = f".{task.metadata['part']}" if "part" in task.metadata else ""
         task.metadata.update(seed=seed, index=index, part=name + inner)
         return task
 
     def shape(self, seed: int, index: int, progress: float) -> TaskShape:
-        name, *own = self._choose(seed, index)
+        name, *own = self._choose(seed, index, progress)
         return self.mixture[name].prior.shape(own[0], own[1], progress)
 
-    def _choose(self, seed: int, index: int) -> tuple[str, int, int]:
+    def _choose(self, seed: int, index: int, progress: float) -> tuple[str, int, int]:
         """The part that makes this task, with its own seed and its own index for it."""
-        left = sum(Fraction(part.weight) for part in self.mixture.values())
-        for name, part in self.mixture.items():
+        early = max(0.0, 1 - progress / self.ramp)
+        weights = {name: part.weight_at(early) for name, part in self.mixture.items()}
+        left, turn = sum(weights.values()), index
+        for name, weight in weights.items():
             own_seed = int.from_bytes(hashlib.sha256(f"{seed} {name}".encode()).digest()[:8])
-            share, phase = Fraction(part.weight) / left, Fraction(own_seed, 2**64)
-            taken = floor(index * share + phase)
-            if floor((index + 1) * share + phase) > taken:
-                return name, own_seed, taken
-            index, left = index - taken, left - Fraction(part.weight)
+            share, phase = weight / left, Fraction(own_seed, 2**64)
+            taken = floor(turn * share + phase)
+            if floor((turn + 1) * share + phase) > taken:
+                # Under a falling share, a part's own count would come round again.
+                return name, own_seed, index if self._moves else taken
+            turn, left = turn - taken, left - weight
         raise AssertionError("The last part with a weight takes every task that is left.")
+
+    @property
+    def _moves(self) -> bool:
+        return any(part.start_weight not in (None, part.weight) for part in self.mixture.values())
 
     def _shares(self) -> Iterator[tuple[TaskSource, float]]:
         total = sum(part.weight for part in self.mixture.values())
@@ -123,7 +139,7 @@ class Mixture(TaskSource):
 
     @property
     def has_curriculum(self) -> bool:
-        return any(prior.has_curriculum for prior, share in self._shares() if share)
+        return self._moves or any(prior.has_curriculum for prior, share in self._shares() if share)
 
     def check(self) -> None:
         for prior, _ in self._shares():

@@ -24,6 +24,7 @@ class Setting(NamedTuple):
     description: str
     is_option: bool = False  # another's function takes it, so it has no declared type
     is_location: bool = False
+    also: tuple["Setting", ...] = ()  # the same setting of a mixture's other parts
 
     @property
     def is_pair(self) -> bool:
@@ -36,6 +37,7 @@ class Paths:
 
     def __init__(self, prior: TaskSource) -> None:
         self._open: dict[str, tuple[str, ...]] = {}  # blocks of options, which take any name
+        self._parts: dict[str, list[str]] = {}  # the start of each mixture's paths, and its parts'
         self.settings = dict(self._walk(prior, Setting((), None, "")))
         self._spelt_out = {".".join(each.keys): path for path, each in self.settings.items()}
 
@@ -60,6 +62,25 @@ class Paths:
             return whole, ENDS.index(last)
         if parent in self._open and last.isidentifier() and not self._is_block(path):
             return Setting((*self._open[parent], last), None, "", is_option=True), None
+        return self._at_the_start(path) or self._in_every_part(path)
+
+    def _at_the_start(self, path: str) -> tuple[Setting, int | None] | None:
+        """A field that the curriculum does not move yet starts at its own value."""
+        above, start, field = path.partition("curriculum.start.")
+        ramp = self.settings.get(f"{above}curriculum.ramp")
+        if not (start and ramp and above + field in self):
+            return None
+        (setting, end), depth = self[above + field], len(ramp.keys) - 2
+        keys = (*ramp.keys[:-1], "start", *setting.keys[depth:])
+        return setting._replace(keys=keys, description=f"At the start: {setting.description}"), end
+
+    def _in_every_part(self, path: str) -> tuple[Setting, int | None] | None:
+        for above, parts in self._parts.items():
+            if path.startswith(above) and not (inner := path[len(above) :]).startswith("mixture."):
+                found = [each for part in parts if (each := self.find(part + inner))]
+                if len(found) == len(parts):
+                    first, *others = (s for setting, _ in found for s in (setting, *setting.also))
+                    return first._replace(also=tuple(others)), found[0][1]
         return None
 
     def value(self, path: str) -> Any:
@@ -77,7 +98,8 @@ class Paths:
         setting, end = self[path]
         known = [each.keys for each in self.settings.values()]
         at = known.index(setting.keys) if setting.keys in known else len(known)
-        return at, setting.keys, -1 if end is None else end
+        # What sets all parts comes first, so that one part's own value stands.
+        return -1 if setting.also else at, setting.keys, -1 if end is None else end
 
     def flatten(self, entries: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         """Entries by whole path, whether dotted or nested. `prefix` starts an error's message."""
@@ -103,6 +125,8 @@ class Paths:
                 inner = path if isinstance(child, TaskSource) else f"{path}.{name}".lstrip(".")
                 if name == "options":
                     self._open[inner] = self._open[".".join(keys)] = keys
+                if name == "mixture":
+                    self._parts[inner.removesuffix(name)] = [f"{inner}.{part}." for part in child]
                 located = info.json_schema_extra == LOCATION
                 about = Setting(keys, None, info.description or "", name == "options", located)
                 yield from self._walk(child, about, inner)
@@ -134,19 +158,24 @@ def place(values: Mapping[str, Any], prior: Source, source: str) -> Source:
     known, data = Paths(prior), prior.model_dump(mode="json", exclude_unset=True)
     for path, value in values.items():
         setting, end = known[path]
-        block, name = data, setting.keys[-1]
-        for key in setting.keys[:-1]:
-            block = block.setdefault(key, {})
-        if end is not None:
-            held = block.get(name, setting.value)
-            pair = list(held) if isinstance(held, list | tuple) and len(held) == 2 else [held] * 2
-            pair[end], value = value, pair
-        block[name] = value
+        for each in (setting, *setting.also):
+            _put(value, data, each, end)
     try:
         return validate(type(prior), data, source)
     except ConfigError as error:
         message = re.sub(r"\.([01]) = ", lambda end: f".{ENDS[int(end[1])]} = ", str(error))
         raise ConfigError(message.splitlines()[0]) from None
+
+
+def _put(value: Any, block: dict[str, Any], setting: Setting, end: int | None) -> None:
+    *above, name = setting.keys
+    for key in above:
+        block = block.setdefault(key, {})
+    if end is not None:
+        held = block.get(name, setting.value)
+        pair = list(held) if isinstance(held, list | tuple) and len(held) == 2 else [held] * 2
+        pair[end], value = value, pair
+    block[name] = value
 
 
 def differences(prior: TaskSource, other: TaskSource) -> dict[str, tuple[Any, Any]]:

@@ -13,12 +13,14 @@ MOST_CLUSTERS = 3  # to a class
 MOST_FACTORS = 24
 
 
-def draw_classes(rng: Stream, classes: int, rows: int, imbalance: float) -> Indices:
-    """Labels by Dirichlet shares, which are raised to the power 1 + imbalance."""
+def class_shares(rng: Stream, classes: int, imbalance: float) -> list[float]:
+    """Dirichlet shares, raised to the power 1 + imbalance. They do not sum to 1."""
     source, evenness = random.Random(rng.key()), rng.log_uniform(1, 20)
-    totals = np.cumsum(
-        [source.gammavariate(evenness, 1) ** (1 + imbalance) for _ in range(classes)]
-    )
+    return [source.gammavariate(evenness, 1) ** (1 + imbalance) for _ in range(classes)]
+
+
+def draw_classes(rng: Stream, classes: int, rows: int, imbalance: float) -> Indices:
+    totals = np.cumsum(class_shares(rng, classes, imbalance))
     return np.searchsorted(totals[:-1], uniform(rng.key(), 1, rows)[0] * totals[-1])  # type: ignore[no-any-return]
 
 
@@ -35,10 +37,15 @@ def clustered(rng: Stream, y: Indices, classes: int, width: int) -> Floats:
     means += normal(rng.key(), factors, classes * each, rng.random() * (each > 1))
     spreads = np.exp(normal(rng.key(), factors, classes * each, rng.uniform(0, 0.6)))
     z = (gaps * means)[:, cluster] + spreads[:, cluster] * normal(rng.key(), factors, rows, 1.0)
+    return noisy_view(rng, z, width, (0.05, 1))
 
+
+def noisy_view(rng: Stream, z: Floats, width: int, blurs: tuple[float, float]) -> Floats:
+    """Linear measures of the factors `z`, each with noise of its own on a scale within `blurs`."""
+    factors, rows = z.shape
     loadings = normal(rng.key(), width, factors, 1.0) * np.exp(normal(rng.key(), 1, factors, 0.5))
     loadings *= np.exp(normal(rng.key(), width, factors, rng.uniform(0, 2)))
-    blur = rng.log_uniform(0.05, 1) * np.exp(normal(rng.key(), width, 1, 0.7))
+    blur = rng.log_uniform(*blurs) * np.exp(normal(rng.key(), width, 1, 0.7))
     view = standardized(loadings.dot(z))
     view += blur * normal(rng.key(), width, rows, 1.0)
     return view

@@ -61,6 +61,28 @@ class GivenTarget(Target):
         return lowest(-latent)
 
 
+class ScoredTarget(Target):
+    """With one score, the classes are its ranges; with one for each class, the highest wins."""
+
+    def __init__(self, score: Floats, shares: list[float]) -> None:
+        self.latent, self.classes = score.copy(), len(shares)
+        rows, wanted = score.shape[1], np.array(shares) / sum(shares)
+        if len(score) == 1:
+            ends = (wanted.cumsum()[:-1] * (rows - 2 * self.classes)).astype(np.intp)
+            self.cuts = np.sort(score[0])[ends + 2 * np.arange(1, self.classes)]  # two rows each
+        else:
+            self.cuts = -0.5 * np.log(wanted + 1e-9, dtype=f32)[:, None]
+        self.y = self.read(self.latent)
+
+    def read(self, latent: Floats) -> Labels:
+        if len(latent) == 1:
+            return self.cuts.searchsorted(latent[0], "right")
+        return lowest(self.cuts - latent)
+
+    def write_back(self, view: Floats) -> bool:
+        return False  # children see the score
+
+
 @kernel
 def _fit_offsets(costs: Floats, order: Indices, wanted: Indices, offsets: Floats) -> None:
     """Give each class in turn the offset at which it wins its wanted number of rows."""

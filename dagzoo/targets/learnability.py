@@ -148,6 +148,13 @@ def out_of_bag(rng: Stream, x: Floats, targets: Floats) -> Floats:
     return sums
 
 
+def tree_skill(rng: Stream, x: Floats, y: Labels) -> float:
+    """The Brier skill of out-of-bag trees, on the rows that `neighbour_skill` reads."""
+    targets = centred_targets(y[:FILTER_ROWS])
+    error = np.square(targets - out_of_bag(rng, x, targets)).sum()
+    return float(1 - error / np.square(targets).sum())
+
+
 def forest_learns(rng: Stream, x: Floats, y: Labels) -> bool:
     """Whether out-of-bag trees beat the mean predictor in nearly every resample of the rows."""
     targets = centred_targets(y)

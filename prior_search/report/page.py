@@ -79,7 +79,11 @@ def _changes(
 ) -> dict[str, list[tuple[Any, float | None]]]:
     """Where a prior differs: the other's value and its own, each with its place in a range."""
     own, theirs, changes = Paths(prior), Paths(other), {}
-    spellings = {own.place_of(path): path for path in study.space if path in own}
+    spellings = {
+        own.place_of(".".join([*each.keys, *([] if end is None else [ENDS[end]])])): path
+        for path, (setting, end) in ((path, own[path]) for path in study.space if path in own)
+        for each in (setting, *setting.also)
+    }
     for field in differences(prior, other):
         ends = [f"{field}.{end}" for end in ENDS if f"{field}.{end}" in own]
         by_ends = any(own.place_of(end) in spellings for end in ends)

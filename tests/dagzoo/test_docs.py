@@ -24,6 +24,8 @@ def admitted(schema):
         return ", ".join(f"`{choice}`" for choice in schema["enum"])
     if "prefixItems" in schema:
         return f"range in {admitted(schema['prefixItems'][0])}"
+    if "additionalProperties" in schema:
+        return "paths, each with a value"
     if "anyOf" in schema:
         return f"{admitted(schema['anyOf'][0])}, or `null`"
     low = f"{schema['minimum']:g}" if "minimum" in schema else f"over {schema['exclusiveMinimum']}"

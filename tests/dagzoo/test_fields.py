@@ -1,5 +1,6 @@
 """Every field of φ moves a measured statistic of the tasks, in the direction that it states."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,8 +9,9 @@ import yaml
 
 from dagzoo import Prior, sample_task
 from dagzoo.core.settings import field_paths
+from dagzoo.kernels.streams import Stream
 from dagzoo.prior import BASE_LOGITS
-from dagzoo.targets.learnability import neighbour_skill
+from dagzoo.targets.learnability import neighbour_skill, tree_skill
 
 BASE = {
     "layout.nodes": [1, 3],
@@ -27,6 +29,7 @@ MIXTURE = {"mechanism.noise_family": "mixture"}
 MISSING = {"observation.missing_rate": 0.2}
 MAR, MNAR = ({**MISSING, f"observation.missingness.{law}": 1000} for law in ("mar", "mnar"))
 EASY = {"task.min_skill": 0.3}
+APART = {"layout.nodes": 8, "layout.edge_bias": -4}
 EARLY = {"progress": 0.1}
 
 
@@ -128,6 +131,25 @@ def train_rows(task):
     return len(task.y_train)
 
 
+def trees_lead(task):
+    return tree_skill(Stream(1), task.x_train.T.copy(), task.y_train) - skill(task)
+
+
+def order_of_classes(task):
+    """How well a line on the columns gives the classes' numbers."""
+    y = (task.y_train - task.y_train.mean()) / task.y_train.std()
+    return linear_fit(replace(task, y_train=y))
+
+
+def nearest_row(task):
+    gaps = np.square(task.x_train[:, None] - task.x_train).sum(axis=2)
+    return np.sqrt(np.sort(gaps, axis=1)[:, 1]).mean()
+
+
+def rare_values(task):
+    return np.sum(np.unique(task.x_train[:, 0], return_counts=True)[1] == 1)
+
+
 NONLINEAR = share_of("nn", "tree", "discretization", "gp", "product")
 
 # field: (a value, a value at which the statistic is higher, the statistic, other settings)
@@ -143,8 +165,11 @@ CASES = {
         GRAPH,
     ),
     "layout.connected_share": (0, 1, connected, {"layout.nodes": 4, "layout.edge_bias": -4}),
-    "layout.cluster_share": (0, 1, skill, {"layout.nodes": 8, "layout.edge_bias": -4}),
-    "layout.rule_share": (0, 1, skill, {"layout.nodes": 8, "layout.edge_bias": -4}),
+    "layout.cluster_share": (0, 1, skill, APART),
+    "layout.rule_share": (0, 1, skill, APART),
+    "layout.factor_share": (0, 1, skill, APART),
+    "layout.additive_share": (0, 1, linear_fit, APART | {"task.kind": "regression"}),
+    "layout.ensemble_share": (0, 1, trees_lead, APART | {"count": 200}),
     **{f"mechanism.families.{name}": (0, 8, share_of(name), {}) for name in BASE_LOGITS},
     "mechanism.tilt": (-1, 1, NONLINEAR, {}),
     "mechanism.interaction_order": (None, 1, collinearity, LINEAR),
@@ -176,6 +201,15 @@ CASES = {
     "observation.skewed_share": (0, 0.5, lambda task: np.mean(task.x_train**3), {}),
     "observation.rounded_share": (0.5, 0, distinct, {}),
     "observation.zero_inflated_share": (0, 0.5, commonest, {}),
+    "observation.count_share": (0.5, 0, distinct, LINEAR),
+    "observation.rating_share": (0.5, 0, distinct, LINEAR),
+    "observation.flag_share": (0, 0.5, lambda task: task.feature_types.count("cat"), {}),
+    "observation.rare_share": (0, 1, rare_values, {"observation.categorical_share": 1}),
+    "task.ordinal_share": (0, 1, order_of_classes, {"layout.factor_share": 1, "task.classes": 5}),
+    "task.group_share": (1, 0, nearest_row, {}),
+    "task.tree_win_share": (0, 1, trees_lead, EASY),
+    "task.aimed_share": (0, 1, lambda t: -abs(skill(t) - 0.4), {"task.aimed_skill": [0.4, 0.4]}),
+    "task.aimed_skill": ([0.1, 0.2], [0.5, 0.7], skill, {"task.aimed_share": 1}),
     "task.kind": ("classification", "regression", lambda t: len(np.unique(t.y_train)), {}),
     "task.train_rows": ([32, 64], [32, 96], train_rows, {}),
     "task.test_rows": ([8, 16], [8, 32], lambda task: len(task.y_test), {}),
@@ -205,6 +239,7 @@ CASES = {
     "curriculum.start_nodes": (0.3, 1, nodes, EARLY | GRAPH),
     "curriculum.start_classes": (0.3, 1, classes, EARLY | {"task.classes": 6}),
     "curriculum.start_noise": (0, 1, missing, EARLY | MISSING),
+    "curriculum.start": ({}, {"observation.missing_rate": 0.3}, missing, EARLY),
     "curriculum.start_skill": (0, 0.4, skill, EARLY),
 }
 

@@ -35,6 +35,8 @@ def values(schema, name=""):
         fields = {key: values(field, key) for key, field in schema["properties"].items()}
         sized = {key: fields.pop(key) for key in list(fields) if key in LARGEST or schema is SCHEMA}
         return st.fixed_dictionaries(sized, optional=fields)
+    if name == "start":
+        return st.just({"task.label_noise": 0.3, "layout.nodes": [1, 2]})
     if "enum" in schema:
         return st.sampled_from(schema["enum"])
     if "anyOf" in schema:
@@ -78,7 +80,8 @@ def test_any_admissible_prior_gives_a_valid_task_or_a_prior_error(data, seed, pr
     assert not np.isinf(x).any()
     assert not np.isnan(task.x_train).all(axis=0).any()
     codes = x[:, np.array(task.feature_types) == "cat"]
-    assert np.isin(codes[~np.isnan(codes)], range(prior.observation.cardinality[1])).all()
+    most_values = 512 if prior.observation.rare_share else prior.observation.cardinality[1]
+    assert np.isin(codes[~np.isnan(codes)], range(most_values)).all()
     if not task.metadata["missingness"]:
         assert not np.isnan(x).any()
         assert np.ptp(task.x_train, axis=0).all()
