@@ -157,7 +157,7 @@ def plain(paths: list[Path]) -> None:
     for folder in map(StudyFolder, paths):
         study, losses = folder.read_study(), []
         found = folder.read_confirmation(study)
-        store = folder.models(found.suite, found.settings.budget_scale)
+        store = folder.models(found.suite, found.settings)
         for side in (found.baseline, found.judged):
             kept = [store.weights(side, seed) for seed in side.seeds]
             models = [unpack(weights, study.model, study.training)[-1] for weights in kept]

@@ -11,11 +11,12 @@ from dagzoo import TaskSource, load_prior
 from dagzoo.core.settings import ConfigError
 from dagzoo.sources.paths import flatten
 from objectives import TableSource
-from prior_search.preflight import check_budgets
+from prior_search.preflight import check_budgets, check_confirmation, check_learners
 from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, Trial
-from prior_search.settings.loading import SHIPPED, load_study
+from prior_search.settings.confirming import MAX_BUDGETS
+from prior_search.settings.loading import CHOICE_KEYS, SHIPPED, load_study
 from prior_search.settings.priors import shared_sizes
 from prior_search.settings.study import Study
 
@@ -62,6 +63,7 @@ def run_study(
     folder.check(settings)
     if not folder.has_results:
         check_budgets(settings, [settings.base_prior, *settings.given_priors.values()])
+    check_confirmation(settings)
 
     from prior_search.driver import drive
 
@@ -108,7 +110,7 @@ def compare_priors(
     baseline: str | os.PathLike[str] | TaskSource | None = None,
     own_sizes: bool = False,
     seeds: int | None = None,
-    budget_scale: float | None = None,
+    budget_scale: float | Sequence[float] | None = None,
     workers: int | None = None,
     scheduler: str | Cluster | None = None,
     tables: Sequence[str | tuple[pd.DataFrame, str]] = (),
@@ -128,6 +130,7 @@ def compare_priors(
         own_sizes: Let each prior keep the table sizes that it sets.
         seeds: Models to train on each prior; by default, the study's `confirmation.seeds`.
         budget_scale: A factor on a trial's budget; by default, `confirmation.budget_scale`.
+            Of several, the largest gives the verdict, and all give the compute saved.
 
     The other arguments are as for `run_study`.
     """
@@ -142,10 +145,17 @@ def compare_priors(
         raise ConfigError("Give two or more priors to compare, as in: compare filtered tuned")
     _check_workers(workers)
     sources, frames = _read_tables(tables, frames, study)
-    count = {} if seeds is None else {"confirmation.seeds": seeds}
-    settings = open_study(study, {**(overrides or {}), **count}, sources)
-    scale = settings.confirmation.budget_scale if budget_scale is None else budget_scale
-    settings = settings.scaled(scale)
+    overrides = dict(overrides or {})
+    if seeds is not None:
+        overrides["confirmation.seeds"] = seeds
+    if overrides.keys() & CHOICE_KEYS and not any("confirmation.model" in key for key in overrides):
+        overrides["confirmation.model"] = None  # else the learner that was asked for is passed over
+    settings = open_study(study, overrides, sources).confirming
+    asked = [budget_scale] if isinstance(budget_scale, int | float) else budget_scale
+    scales = sorted(set(asked or settings.confirmation.scales))
+    if len(scales) > MAX_BUDGETS:
+        raise ConfigError(f"There are {len(scales)} budgets, and the limit is {MAX_BUDGETS}.")
+    smallest, *_ = map(settings.scaled, scales)
     named: dict[str, TaskSource] = {}
     for place, given in entries:
         if isinstance(given, TaskSource):
@@ -153,18 +163,19 @@ def compare_priors(
         else:
             name, prior = os.fspath(given), load_prior(given)
         named[f"{name} ({place})" if name in named else name] = prior
+    larger = dict(settings.confirmation.sizes or {})
     shared = {} if own_sizes else dict(settings.sizes) | dict(shared_sizes(list(named.values())))
     for name, prior in named.items():
-        named[name] = size_prior(prior.with_sizes(shared), settings, overrides or {}, name)
-    settings.model.check()
-    check_budgets(settings, named.values())
+        named[name] = size_prior(prior.with_sizes(shared | larger), settings, overrides, name)
+    check_learners(settings)
+    check_budgets(smallest, named.values())
 
     from prior_search.confirmation.judging import compare
     from prior_search.record.frames import read_frames
 
     if _is_folder(study):
         frames = read_frames(StudyFolder(study), settings) | frames
-    return compare(settings, named, frames, workers, scheduler, quiet)
+    return compare(settings, named, scales, frames, workers, scheduler, quiet)
 
 
 def open_study(

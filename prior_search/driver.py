@@ -33,7 +33,6 @@ from prior_search.tracking.mirror import Mirror
 from prior_search.workers.attempts import Attempt, collect
 from prior_search.workers.baselines import score_baselines
 from prior_search.workers.cluster import Workers, start_workers
-from prior_search.workers.job import Failure
 from prior_search.workers.queue import JobQueue
 
 # A study stops once this many trials, counted from 0, have failed and none has succeeded.
@@ -81,10 +80,10 @@ def drive(
                 if not ranking.confirmation and (finalists := choose_finalists(study, ranking)):
                     folder.write_best(ranking.best)
                     progress.announce(finalists)
-                    if (scale := study.confirmation.budget_scale) > 1:
+                    if (scale := study.confirmation.scales[-1]) > 1:
                         for note in budget_warnings(priors.values(), scale * study.training.cells):
                             progress.warn(note)
-                    if study.confirmation.cells:
+                    if study.confirmation_suite != study.suite:
                         suite = objectives.build_suite(study.confirmation_suite, frames)
                     confirmation = confirm(study, folder, suite, finalists, pool(), driver.watch)
                     ranking = replace(ranking, confirmation=confirmation)
@@ -135,8 +134,8 @@ class _Driver:
     def jobs(self) -> int:
         """The most that could run at once."""
         plan = self._study.confirmation
-        last = plan.seeds * (plan.finalists + 1) if plan.finalists else 0
-        return max(len(self.pending) * self._study.seeds, last)
+        last = plan.seeds * (plan.finalists + 1) * len(self._study.confirming.setups())
+        return max(len(self.pending) * self._study.trial_jobs, last if plan.finalists else 0)
 
     def watch(self, share: float, text: str) -> None:
         """Show how far confirmation is, and log the last trials while the workers are busy."""
@@ -150,7 +149,7 @@ class _Driver:
             self._count(trial)
         if not self._folder.read_confirmation(self._study):
             self._folder.write_best(self._leader)
-        show, seeds = self._progress.bar.show, self._study.training_seeds
+        show = self._progress.bar.show
         baselines = score_baselines(workers, suite, "validation", self._folder.baselines, show)
         queue = JobQueue[Attempt](workers)
         while self.pending or not queue.idle:
@@ -160,16 +159,16 @@ class _Driver:
                     self._record(attempt, baselines, None)
                     continue
                 self._started.add(attempt)
-                first = seeds[:1] if self._pruner.may_stop(attempt.number) else seeds
-                queue.add(attempt, attempt.jobs(self._study, first))
+                first = attempt.first if self._pruner.may_stop(attempt.number) else None
+                queue.add(attempt, attempt.jobs[:first])
             self._show()
             self._mirror.catch_up(self._trials)  # while the workers are busy
             for attempt in collect(queue):
                 projected = None
-                if not attempt.failure and len(attempt.outcomes) < len(seeds):
+                if not attempt.failure and len(attempt.outcomes) < len(attempt.jobs):
                     score = attempt.first_score(baselines, self._study.objective)
                     if (projected := self._pruner.projection(score)) is None:
-                        queue.add(attempt, attempt.jobs(self._study, seeds[1:]))
+                        queue.add(attempt, attempt.jobs[attempt.first :])
                         continue
                 self._started.remove(attempt)
                 self._record(attempt, baselines, projected)
@@ -177,17 +176,16 @@ class _Driver:
     def _attempt(self, number: int) -> Attempt:
         if number == len(self._search.points):
             self._search.ask()
-        point = self._search.points[number]
-        try:
-            return Attempt(number, point, self._study.prior_of(number, point))
-        except ConfigError as error:
-            return Attempt(number, point, None, Failure(str(error), of_prior=True))
+        return Attempt.of(self._study, number, self._search.points[number])
 
     def _record(self, attempt: Attempt, baselines: pd.DataFrame, projected: float | None) -> None:
         failure = attempt.failure
         traceback = failure.traceback if failure else None
         # These are no verdict on the prior, so the trial stays open until the cause is mended.
-        if failure and (failure.of_settings or (attempt.number == 0 and not failure.of_prior)):
+        # A learner's searched settings, though, may be at fault in this trial alone.
+        tuned = self._study.tuning(attempt.number, attempt.params)
+        of_study = failure and failure.of_settings and not tuned
+        if failure and (of_study or (attempt.number == 0 and not failure.of_prior)):
             raise ConfigError(
                 f"Trial {attempt.number} could not run. {traceback or failure.reason}"
             )
@@ -230,8 +228,8 @@ class _Driver:
         self._leader = Ranking(self._folder.path, study.name, study.objective, rivals).leader
 
     def _show(self) -> str:
-        done, seeds = len(self._trials), sum(len(each.outcomes) for each in self._started)
-        return self._progress.update(done, self._total, seeds, self._leader)
+        done, jobs = len(self._trials), sum(len(each.outcomes) for each in self._started)
+        return self._progress.update(done, self._total, jobs, self._leader)
 
 
 def retrain(
@@ -244,7 +242,7 @@ def retrain(
     """Train and score a recorded trial's prior again, on the same seeds. Writes nothing."""
     folder.read_prior(trial.number)  # which refuses a trial that had none
     # The study knows where a prior's code or tasks lie now.
-    attempt = Attempt(trial.number, trial.params, study.prior_of(trial.number, trial.params))
+    attempt = Attempt.of(study, trial.number, trial.params)
     suite = objectives.build_suite(study.suite, read_frames(folder, study))
     folder.check_suite(suite)
     if folder.baselines.exists():
@@ -252,11 +250,11 @@ def retrain(
     else:
         pieces = map(objectives.score_baselines, suite.pieces("validation"))
         baselines = pd.concat(pieces, ignore_index=True)
-    seeds = study.training_seeds[: 1 if trial.state == "PRUNED" else None]
-    settings = len(seeds), study.training.threads, workers, scheduler, study.limits
+    jobs = attempt.jobs[: attempt.first if trial.state == "PRUNED" else None]
+    settings = max(len(jobs), 1), study.training.threads, workers, scheduler, study.limits
     with start_workers(suite.validation, *settings) as pool:
         queue = JobQueue[Attempt](pool)
-        queue.add(attempt, attempt.jobs(study, seeds))
+        queue.add(attempt, jobs)
         while not queue.idle:
             collect(queue)
     if attempt.failure and attempt.failure.of_settings:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import product
 
 import dagzoo
 from dagzoo import ConfigError, TaskSource
 from dagzoo.sources.base import all_inputs
 from prior_search.settings.priors import budget_warnings
-from prior_search.settings.space import extremes
+from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 from sandwich.training.config import check_budget
 
@@ -24,9 +25,11 @@ def check_priors(priors: Iterable[TaskSource]) -> None:
 
 def check_study(study: Study) -> dict[str, str]:
     """Check a study's priors and its space, and return the inputs that they rest on."""
-    centre = study.prior_at(next(extremes(study.space, study.base_prior)))
+    centre = study.prior_at(next(study.extremes()))
     centre.check()
-    study.model.check()
+    for point in study.extremes():
+        check_learners(study, point)
+    check_learners(study.confirming)
     given = list(study.given_priors.values())
     with suppress(ConfigError):  # its function may need an option that only the space gives
         study.prior_at({}).check()
@@ -35,9 +38,27 @@ def check_study(study: Study) -> dict[str, str]:
     return all_inputs([centre, *given])
 
 
+def check_learners(study: Study, point: Point | None = None) -> None:
+    for setup in study.setups(point):
+        setup.model.check()
+
+
 def check_budgets(study: Study, priors: Iterable[TaskSource]) -> None:
-    for prior in priors:
-        check_budget(prior, study.model, study.training)
+    for prior, (_, model, training) in product(priors, study.setups()):
+        check_budget(prior, model, training)
+
+
+def check_confirmation(study: Study) -> None:
+    """Refuse now a budget that would be refused only after the search."""
+    plan = study.confirmation
+    if plan.finalists and (plan.model or plan.sizes or plan.scales[0] < 1):
+        priors = [plan.sized(prior) for prior in (study.base_prior, study.baseline_prior)]
+        try:
+            check_budgets(study.confirming.scaled(plan.scales[0]), priors)
+        except ConfigError as error:
+            raise ConfigError(
+                f"confirmation, at a budget_scale of {plan.scales[0]:g}: {error}"
+            ) from None
 
 
 def prior_warnings(priors: Mapping[str, TaskSource], cells: int) -> list[str]:

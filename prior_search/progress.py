@@ -90,11 +90,11 @@ class StudyProgress:
         console = plain_console(stderr=True) if self._console.quiet else self._console
         console.print(f"Warning: {text}", style="yellow")
 
-    def update(self, done: int, total: int, seeds_done: int, best: Trial | None) -> str:
+    def update(self, done: int, total: int, jobs_done: int, best: Trial | None) -> str:
         text = f"{done}/{total} trials"
         if best and best.result:
             text += f", best J {best.result.J:.4f} (trial {best.number})"
-        return self.bar.update((done + seeds_done / self._study.seeds) / total, text)
+        return self.bar.update((done + jobs_done / self._study.trial_jobs) / total, text)
 
     def announce(self, finalists: Sequence[Trial]) -> None:
         names = ", ".join(f"trial {trial.number}" for trial in finalists)
@@ -104,6 +104,8 @@ class StudyProgress:
 
     def report(self, trial: Trial, status: str) -> None:
         verdict = f"J {trial.result.J:.4f}" if trial.result else f"failed: {trial.reason}"
+        if trial.result and (models := trial.result.models):
+            verdict += f" ({', '.join(f'{name} {own.J:.4f}' for name, own in models.items())})"
         if trial.projected is not None:
             verdict = f"stopped after one seed, heading for {trial.projected:.4f}"
         for breach in trial.breaches(self._study.objective):

@@ -44,10 +44,16 @@ class ModelConfig(Block):
         "fixed", description="`fixed` is the same under every seed; `seeded` follows the seed."
     )
 
+    @staticmethod
+    def spelt_out(learner: str) -> dict[str, Any]:
+        return {"factory" if ":" in learner else "name": learner}
+
     @model_validator(mode="before")
     @classmethod
-    def _without_idle_sizes(cls, data: Any) -> Any:
-        """Files that spell out every key may list the sandwich's default sizes beside a factory."""
+    def _read(cls, data: Any) -> Any:
+        """A name may stand alone. Files may list the sandwich's default sizes beside a factory."""
+        if isinstance(data, str):
+            return cls.spelt_out(data)
         if not (isinstance(data, dict) and data.get("factory")):
             return data
         idle = LEARNERS["sandwich"].sizes.items()

@@ -31,13 +31,13 @@ def rounded(rng: Stream, column: Floats, train: int) -> Floats:
 
 def counted(rng: Stream, column: Floats, train: int) -> Floats:
     rates = rng.log_uniform(0.5, 20) * np.exp(rng.uniform(0.5, 1.3) * column.clip(-3, 3))
-    return np.random.default_rng(rng.key() % 2**63).poisson(rates).astype(f32)
+    return np.random.default_rng(rng.key() % 2**63).poisson(rates).astype(f32)  # type: ignore[no-any-return]
 
 
 def rated(rng: Stream, column: Floats, train: int) -> Floats:
     steps = rng.pick((3, 4, 5, 5, 7, 10))
     cuts = np.linspace(-1.5, 1.5, steps + 1)[1:-1] + normal(rng.key(), 1, steps - 1, 0.2)[0]
-    return np.sort(cuts + rng.uniform(-0.7, 0.7)).searchsorted(column).astype(f32)  # type: ignore[no-any-return]
+    return np.sort(cuts + rng.uniform(-0.7, 0.7)).searchsorted(column).astype(f32)
 
 
 def flagged(rng: Stream, column: Floats, train: int) -> Floats:
@@ -74,7 +74,7 @@ def coarsen(
                 else:
                     measures.append(q)
     _standardise(x, measures, before, train)
-    return plain  # type: ignore[no-any-return]
+    return plain
 
 
 def reshape_marginals(

@@ -33,12 +33,14 @@ class Setting(NamedTuple):
 
 
 class Paths:
-    """The settings of one prior, by path and in the order of its file."""
+    """The settings of one prior, by path and in the order of its file; then any other blocks'."""
 
-    def __init__(self, prior: TaskSource) -> None:
+    def __init__(self, prior: TaskSource, **blocks: BaseModel) -> None:
         self._open: dict[str, tuple[str, ...]] = {}  # blocks of options, which take any name
         self._parts: dict[str, list[str]] = {}  # the start of each mixture's paths, and its parts'
         self.settings = dict(self._walk(prior, Setting((), None, "")))
+        for name, block in blocks.items():
+            self.settings.update(self._walk(block, Setting((name,), None, ""), name))
         self._spelt_out = {".".join(each.keys): path for path, each in self.settings.items()}
 
     def __iter__(self) -> Iterator[str]:

@@ -76,7 +76,7 @@ class ScoredTarget(Target):
 
     def read(self, latent: Floats) -> Labels:
         if len(latent) == 1:
-            return self.cuts.searchsorted(latent[0], "right")
+            return self.cuts.searchsorted(latent[0], "right")  # type: ignore[no-any-return]
         return lowest(self.cuts - latent)
 
     def write_back(self, view: Floats) -> bool:

@@ -70,4 +70,5 @@ def _as_numbers(rng: Stream, x: Floats, categories: list[int], used: list[int]) 
 
 
 def _noisy(rng: Stream, score: Floats) -> Floats:
-    return standardized(score) + normal(rng.key(), *score.shape, rng.log_uniform(0.1, 1.5))
+    width, rows = score.shape
+    return standardized(score) + normal(rng.key(), width, rows, rng.log_uniform(0.1, 1.5))

@@ -4,7 +4,7 @@ Seeds and tables are crossed. Each is left out in turn (the jackknife), and so i
 seed and a table, which measures the noise that the first two have both counted.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import inf, log
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from dagzoo.core.settings import ConfigError
 from objectives.scoring.classification import CLASSIFICATION
-from objectives.scoring.evaluation import Panel, Terms
+from objectives.scoring.evaluation import Panel, Terms, by_learner
 from objectives.scoring.lane import Lane
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import FamilyWeights
@@ -53,10 +53,15 @@ def compare(
     challenger, baseline, baselines = (
         frame[frame["family"].isin(counted)] for frame in (challenger, baseline, baselines)
     )
-    panels = [Panel(_by_episode(one, lane), baselines, lane) for one in (challenger, baseline)]
-    seeds, episodes = len(panels[0].seeds), panels[0].episodes
-    if seeds < 2 or len(panels[1].seeds) != seeds or {*panels[0].seeds} & {*panels[1].seeds}:
-        raise ConfigError("Each prior needs the same number of seeds, two or more, and its own.")
+    ours, theirs = by_learner(challenger), by_learner(baseline)
+    if ours.keys() != theirs.keys():
+        raise ConfigError("Both priors must be scored on the same learners.")
+    pairs = {name: (ours[name], theirs[name]) for name in ours}
+    panels = {
+        name: [Panel(_by_episode(one, lane), baselines, lane) for one in pair]
+        for name, pair in pairs.items()
+    }
+    seeds, episodes = _seeds(panels.values()), next(iter(panels.values()))[0].episodes
     if len(episodes) < 2:
         raise ConfigError("A comparison needs at least two episodes.")
     table, many = _tables(episodes, rows)
@@ -64,29 +69,47 @@ def compare(
         unit, overlap = table, 1.0
     else:
         unit, overlap = np.arange(len(episodes)) % FOLDS, _overlap(episodes, rows)
-    grids = np.array([_leave_out(panel, unit, objective) for panel in panels])
-    values = grids[0, 0, 0] - grids[1, 0, 0]
-    margins = _margins(grids, _freedom(episodes, unit, objective), overlap, challengers)
-    ends = np.array([values, values - margins, values + margins]).T
-    score, log_loss, relative = (
-        Difference(value=value, low=low, high=high)
-        for value, low, high in [ends[0], ends[1], np.expm1(ends[2].clip(max=50))]
-    )
-    losses = [
-        _table_losses(one, episodes, table, objective, lane) for one in (challenger, baseline)
-    ]
-    changes = losses[0] / losses[1] - 1
-    return Comparison(
-        J=score,
-        log_loss=log_loss,
-        relative_log_loss=relative,
-        seeds=seeds,
-        tables=len(changes),
-        unit="tables" if many else "rows",
-        challengers=challengers,
-        median_relative_log_loss=np.median(changes),
-        share_won=np.mean(changes < 0),
-    )
+
+    def summary(grids: Floats, pair: Iterable[pd.DataFrame]) -> Comparison:
+        values = grids[0, 0, 0] - grids[1, 0, 0]
+        margins = _margins(grids, _freedom(episodes, unit, objective), overlap, challengers)
+        ends = np.array([values, values - margins, values + margins]).T
+        score, log_loss, relative = (
+            Difference(value=value, low=low, high=high)
+            for value, low, high in [ends[0], ends[1], np.expm1(ends[2].clip(max=50))]
+        )
+        losses = [_table_losses(one, episodes, table, objective, lane) for one in pair]
+        changes = losses[0] / losses[1] - 1
+        return Comparison(
+            J=score,
+            log_loss=log_loss,
+            relative_log_loss=relative,
+            seeds=seeds,
+            tables=len(changes),
+            unit="tables" if many else "rows",
+            challengers=challengers,
+            median_relative_log_loss=np.median(changes),
+            share_won=np.mean(changes < 0),
+        )
+
+    grids = {
+        name: np.array([_leave_out(panel, unit, objective) for panel in pair])
+        for name, pair in panels.items()
+    }
+    # A seed gives every learner the same tasks, so it is left out of all at once.
+    whole = summary(np.mean([*grids.values()], axis=0), (challenger, baseline))
+    models = {name: summary(grids[name], pairs[name]) for name in pairs if name}
+    return whole.model_copy(update={"models": models})
+
+
+def _seeds(panels: Iterable[list[Panel]]) -> int:
+    """How many each prior has."""
+    (ours, theirs), *others = ([panel.seeds for panel in pair] for pair in panels)
+    if len(ours) < 2 or len(theirs) != len(ours) or {*ours} & {*theirs}:
+        raise ConfigError("Each prior needs the same number of seeds, two or more, and its own.")
+    if any(other != [ours, theirs] for other in others):
+        raise ConfigError("Every learner needs the same seeds.")
+    return len(ours)
 
 
 def _tables(episodes: pd.DataFrame, rows: Mapping[str, int]) -> tuple[Indices, bool]:

@@ -10,7 +10,7 @@ from dagzoo.core.settings import ConfigError
 from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.lane import Lane
 from objectives.scoring.objective import Objective
-from objectives.scoring.result import FamilyResult, FamilyWeights, Result, Totals, combine
+from objectives.scoring.result import FamilyResult, FamilyWeights, Result, Totals, combine, mean_of
 from objectives.tables.table import Floats, Indices, digest
 
 PERF, CAL, LOSS = range(3)  # where they lie among the metrics of a panel
@@ -98,7 +98,13 @@ def evaluate(
     objective: Objective,
     lane: Lane[Any] = CLASSIFICATION,
 ) -> Result:
-    """J of one prior, from its scores on every seed and budget and the baselines' scores."""
+    """J of one prior, from its scores on every seed and budget and the baselines' scores.
+
+    With several values in a column `learner`, it is the mean of theirs.
+    """
+    if len(learners := by_learner(scores)) > 1:
+        models = {name: evaluate(own, baselines, objective, lane) for name, own in learners.items()}
+        return mean_of(models, objective)
     panel = Panel(scores, baselines, lane)
     terms, families = panel.terms(), {}
     for at, family in enumerate(terms.families):
@@ -116,6 +122,13 @@ def evaluate(
             **named,
         )
     return combine(families, panel.suite, objective, lane.loss)
+
+
+def by_learner(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """In the order in which they come. A lone learner has no name, since some scores give none."""
+    if "learner" not in scores or scores["learner"].nunique() < 2:
+        return {"": scores}
+    return {str(name): own for name, own in scores.groupby("learner", sort=False)}
 
 
 def _stack(frame: pd.DataFrame, key: str, metrics: list[str]) -> tuple[list[str], Floats]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from math import fsum, sqrt
 from operator import mul
-from statistics import stdev
+from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, model_validator
@@ -54,6 +54,7 @@ class Result(_WithMetrics):
     loss_name: str = "log_loss"  # format 1 knew no other, and does not say
     families: dict[str, FamilyResult]
     suite: str  # hash of the episodes: only results that share it can be ranked together
+    models: dict[str, "Result"] = {}  # noqa: RUF012 (each learner's, if this is the mean of several)
 
     @property
     def loss(self) -> float:
@@ -83,7 +84,32 @@ class Totals(NamedTuple):
 
 def reweigh(result: Result, objective: Objective) -> Result:
     """The same scores under other lambdas and family weights."""
+    if result.models:
+        return mean_of(
+            {name: reweigh(r, objective) for name, r in result.models.items()}, objective
+        )
     return combine(result.families, result.suite, objective, result.loss_name)
+
+
+def mean_of(models: Mapping[str, Result], objective: Objective) -> Result:
+    """Every score is the mean of the learners', each of which has its own worst families."""
+    first, *_ = results = list(models.values())
+    families = {
+        name: FamilyResult(**_mean([result.families[name].model_dump() for result in results]))
+        for name in first.families
+    }
+    means = {name: fmean(getattr(result, name) for result in results) for name in ("J", "worst")}
+    whole = combine(families, first.suite, objective, first.loss_name)
+    return whole.model_copy(update=means | {"models": dict(models)})
+
+
+def _mean(values: Sequence[Any]) -> Any:
+    """Of numbers, or place by place of like mappings and tuples."""
+    if isinstance(values[0], dict):
+        return {key: _mean([each[key] for each in values]) for key in values[0]}
+    if isinstance(values[0], tuple):
+        return tuple(map(_mean, zip(*values, strict=True)))
+    return None if None in values else fmean(values)
 
 
 class FamilyWeights:

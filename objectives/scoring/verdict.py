@@ -31,6 +31,7 @@ class Comparison(Block):
     # Of each table's own relative difference in log loss. Release 0.1.0 did not store them.
     median_relative_log_loss: float | None = None
     share_won: float | None = None  # of the tables: those on which the challenger's is lower
+    models: dict[str, "Comparison"] = {}  # noqa: RUF012 (each learner's, if there are several)
 
     @property
     def verdict(self) -> Verdict:
@@ -44,6 +45,11 @@ class Comparison(Block):
             return f"log loss is clearly worse, by {loss.value:.1%}"
         if loss.high < 0 and self.verdict == "loss":
             return f"log loss is clearly better, by {-loss.value:.1%}"
+        behind = [name for name, own in self.models.items() if own.J.value < 0]
+        if self.verdict == "gain" and behind:
+            return f"the learners disagree: J is lower for {' and '.join(behind)}"
+        if len({own.verdict for own in self.models.values()} - {"no clear gain"}) > 1:
+            return f"the learners disagree: some gain, and J is lower for {' and '.join(behind)}"
         if self.verdict == "gain" and self.share_won is not None and self.share_won <= 0.5:
             return f"log loss is lower on only {self.share_won:.0%} of the tables"
         return None

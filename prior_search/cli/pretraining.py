@@ -9,7 +9,7 @@ import sandwich
 from dagzoo import TaskSource
 from prior_search.cli.outputs import checkpoint_path
 from prior_search.progress import plain_console, share_shown
-from prior_search.settings.study import Study
+from prior_search.settings.learners import Setup
 from sandwich import Step, Trained
 
 RECENT_STEPS = 20
@@ -18,7 +18,7 @@ MOST_GENERATORS = 16
 
 
 def pretrain(
-    prior: TaskSource, study: Study, seed: int, generators: int | None, path: Path
+    prior: TaskSource, setup: Setup, seed: int, generators: int | None, path: Path
 ) -> dict[str, Any]:
     """Write a checkpoint to `path`, carrying on from the state that a killed run left beside it.
 
@@ -26,14 +26,14 @@ def pretrain(
     """
     state = path.with_name(f"{path.name}.state")
     if not state.exists():
-        sandwich.check_budget(prior, study.model, study.training)
-    study.model.check()
+        sandwich.check_budget(prior, setup.model, setup.training)
+    setup.model.check()
     prior.check()
 
     from sandwich.training.ranks import torchrun_group
 
-    with torchrun_group(study.training.device) as rank:
-        trained = _train(prior, study, seed, generators, state, quiet=rank > 0)
+    with torchrun_group(setup.training.device) as rank:
+        trained = _train(prior, setup, seed, generators, state, quiet=rank > 0)
     if rank:
         raise SystemExit(0)
     sandwich.save_checkpoint(checkpoint_path(path), trained)  # a file may have come since
@@ -51,9 +51,9 @@ def pretrain(
 
 
 def _train(
-    prior: TaskSource, study: Study, seed: int, generators: int | None, state: Path, quiet: bool
+    prior: TaskSource, setup: Setup, seed: int, generators: int | None, state: Path, quiet: bool
 ) -> Trained:
-    training = study.training
+    training = setup.training
     if generators is None:
         from dask.system import CPU_COUNT  # unlike os.cpu_count, it knows a container's limit
 
@@ -72,7 +72,7 @@ def _train(
     with share_shown(console) as show:
         return sandwich.train(
             prior,
-            study.model,
+            setup.model,
             training,
             seed,
             on_step=on_step,

@@ -47,13 +47,16 @@ def train(
     chosen = api.open_study(study, overrides).scaled(budget_scale)
     sized = api.size_prior(load_prior(prior), chosen, overrides, prior)
     path = checkpoint_path(out)
-    _warn(budget_warnings([sized], chosen.training.cells))
+    setup, *others = chosen.setups()
+    if others:
+        _warn([f"This trains the first learner, {setup.label}; --set model=NAME picks another."])
+    _warn(budget_warnings([sized], setup.training.cells))
     seed = chosen.training_seeds[0] if seed is None else seed
 
     from prior_search.cli.pretraining import pretrain
 
     with options.resumable("The same command carries on from the last half minute's state."):
-        done = pretrain(sized, chosen, seed, generators, path)
+        done = pretrain(sized, setup, seed, generators, path)
     if json:
         print_json(done)
     else:
@@ -82,8 +85,11 @@ def compare(
         typer.Option(min=2, help="Models for each prior. By default, confirmation.seeds."),
     ] = None,
     budget_scale: Annotated[
-        float | None,
-        typer.Option(help="A factor on a trial's budget. By default, confirmation.budget_scale."),
+        list[float] | None,
+        typer.Option(
+            help="A factor on a trial's budget. Repeat it to get the compute saved. "
+            "By default, confirmation.budget_scale."
+        ),
     ] = None,
     table: options.Tables = None,
     workers: options.Workers = None,

@@ -12,17 +12,18 @@ from rich.console import Console
 from rich.table import Table
 
 from objectives import Result
-from prior_search.record.confirmation import PriorComparison
+from prior_search.record.confirmation import PriorComparison, interval
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Ranking, Trial
 from prior_search.settings.loading import SHIPPED
-from prior_search.settings.template import flow
+from prior_search.settings.template import as_options, flow
 
 
 def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
     """The best trials, the winner and the baseline."""
     front = {trial.number for trial in ranking.front} if ranking.pareto else set()
-    table = _table("rank", "trial", "J", "±", *SCORES[1:], "worst family")
+    learners = next((list(t.result.models) for t in ranking.trials if t.result), [])
+    table = _table("rank", "trial", "J", "±", *learners, *SCORES[1:], "worst family")
     notes, best = [], ranking.best
     for rank, trial in enumerate(ranking.ranked, 1):
         if rank > top and trial is not ranking.baseline and trial is not best:
@@ -35,6 +36,7 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
         breaches = trial.breaches(ranking.objective)
         notes += [f"Trial {trial.number} cannot win: {breach}." for breach in breaches]
         score, *terms = map(_number, trial.scores.values())
+        terms[:0] = (_number(own.J) for own in trial.result.models.values())
         error, worst = _number(trial.result.standard_error), trial.result.worst_family
         style = "bold" if trial is best else None
         table.add_row("" if breaches else str(rank), name, score, error, *terms, worst, style=style)
@@ -44,6 +46,8 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
         f"{ranking.name}: {states['COMPLETE']} complete, {stopped}{states['FAIL']} failed. "
         f"Trial 0 is the baseline, {ranking.baseline_name}.\n"
         "Higher J is better; ± is its standard error over seeds."
+        + " It is the mean of the learners' own."
+        * bool(learners)
     )
     _print_table(console, table)
     if front:
@@ -53,7 +57,7 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
         notes.append("Trials stopped early under the study's own weights, and are not ranked.")
     if len(ranking.trials) > table.row_count:
         notes.append(f"{len(ranking.trials) - table.row_count} more: `show --top N` lists them.")
-    for note in notes:
+    for note in [*notes, *ranking.disagreements]:
         console.print(note)
 
 
@@ -64,8 +68,7 @@ def print_verdict(console: Console, ranking: Ranking) -> None:
     if confirmation and ranking.confirmed:
         looks = confirmation.judgements
         notes = [f"Best: {confirmation.chosen.name}."] if confirmation.chosen else []
-        if (scale := confirmation.settings.budget_scale) > 1:
-            notes.insert(0, f"These models trained on {scale} times the trials' budget.")
+        notes.insert(0, confirmation.settings.departures or "")
         if looks > 1:
             notes.append(
                 f"The test tables have now judged {looks} times in this study, "
@@ -111,9 +114,35 @@ def print_comparison(
     if test := compared.baseline.test:
         console.print(f"Test log loss, for scale: {_baselines(test)}.")
     judged = compared.comparison
-    for note in filter(None, [*notes, *([judged.by_table, judged.covers] if judged else [])]):
+    _print_learners(console, compared)
+    _print_budgets(console, compared)
+    evidence = [judged.by_table, judged.covers, compared.saved] if judged else []
+    for note in filter(None, [*notes, *evidence]):
         console.print(note)
     console.print(compared.sentence, style="bold")
+
+
+def _print_learners(console: Console, compared: PriorComparison) -> None:
+    if compared.comparison and compared.comparison.models:
+        table = _table("on test", "difference in J", "in log loss", "verdict")
+        for name, own in compared.comparison.models.items():
+            gaps = interval(own.J, "+.4f"), interval(own.relative_log_loss, "+.1%")
+            table.add_row(name, *gaps, own.verdict)
+        _print_table(console, table)
+
+
+def _print_budgets(console: Console, compared: PriorComparison) -> None:
+    if compared.budgets and compared.judged:
+        names = compared.judged.name, compared.baseline.name
+        table = _table("test log loss at", *names, "difference", "seconds a model")
+        for budget in compared.budgets:
+            table.add_row(
+                f"{budget.cells:,} cells",
+                *map(_number, budget.loss),
+                interval(budget.relative_loss, "+.1%"),
+                " and ".join(f"{seconds:.1f}" for seconds in budget.seconds),
+            )
+        _print_table(console, table)
 
 
 def _print_leader(console: Console, best: Trial, ranking: Ranking) -> None:
@@ -157,6 +186,8 @@ def print_next_commands(console: Console, ranking: Ranking) -> None:
     }
     if ranking.best:
         longer = ["--study", folder, "--budget-scale", "10", "-o", "model.safetensors"]
+        study = StudyFolder(ranking.folder).stored_study
+        longer += as_options(study.tuning(ranking.best.number, ranking.best.params))
         commands |= {
             "See the winner's prior": command("show", folder),
             "Get its J again": command("rerun", folder),

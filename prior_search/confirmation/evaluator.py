@@ -6,23 +6,36 @@ baseline's models and the chosen challenger's.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 import pandas as pd
 
 import objectives
 from dagzoo import TaskSource
 from dagzoo.core.settings import ConfigError
-from objectives import Suite
+from objectives import Comparison, Result, Suite
 from objectives.tables.table import Role, digest
 from prior_search.record.confirmation import Candidate, PriorComparison, best_of
 from prior_search.record.models import ModelRecord, ModelStore
-from prior_search.record.results import breaches, require_one_precision
+from prior_search.record.results import SeedRecord, breaches, require_one_precision
+from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 from prior_search.workers.baselines import score_baselines
 from prior_search.workers.cluster import Workers
 from prior_search.workers.job import Failure, Job, Outcome
 from prior_search.workers.queue import JobQueue
+
+
+class Tested(NamedTuple):
+    """A candidate's models at one budget, on the test episodes."""
+
+    scores: pd.DataFrame
+    result: Result
+    cells: int
+    seconds: float  # to generate for one model and train it
 
 
 class Evaluator:
@@ -35,31 +48,31 @@ class Evaluator:
         store: ModelStore,
         workers: Workers,
         show: Callable[[float, str], None],
+        priors: Mapping[int, TaskSource],  # by the number of their candidate
     ) -> None:
         self._study, self._suite, self._store = study, suite, store
-        self._workers, self._show = workers, show
-        self._priors: dict[str, TaskSource] = {}
+        self._workers, self._show, self._priors = workers, show, priors
         store.path.mkdir(parents=True, exist_ok=True)
 
-    def enter(self, name: str, number: int, prior: TaskSource, seeds: tuple[int, ...]) -> Candidate:
-        key = digest(prior.model_dump_json())
-        self._priors[key] = prior
-        return Candidate(name=name, number=number, prior=key, seeds=seeds)
+    def enter(self, name: str, number: int, seeds: tuple[int, ...], tuning: Point) -> Candidate:
+        key = digest(self._priors[number].model_dump_json(), *[json.dumps(tuning)] * bool(tuning))
+        learners = len(self._study.setups())
+        return Candidate(
+            name=name, number=number, prior=key, seeds=seeds, learners=learners, tuning=tuning
+        )
 
     def validate(self, candidates: Sequence[Candidate]) -> PriorComparison:
         """Every candidate's J on the validation episodes. The first is the baseline."""
-        stored = (record for each in candidates for record in self._store.records(each).values())
-        precisions = {record.precision for record in stored}
-        baselines = self._begin("validation")
-        jobs = [(c, seed) for c in candidates for seed in c.seeds]
-        for candidate, seed, outcome in self._run(jobs, "validation"):
+        precisions = {r.precision for each in candidates for r in self._store.records(each)}
+        baselines = self._baselines("validation")
+        for candidate, model, outcome in self._run(candidates, "validation"):
             if isinstance(outcome, Outcome):
                 precision = outcome.versions.get("precision")
                 require_one_precision(precisions := precisions | {precision})
                 record = ModelRecord(training=outcome.record, precision=precision)
-                self._store.write(candidate, seed, record, outcome.scores, outcome.weights)
+                self._store.write(candidate, model, record, outcome.scores, outcome.weights)
             elif outcome.of_prior:
-                self._store.write(candidate, seed, ModelRecord(reason=outcome.reason))
+                self._store.write(candidate, model, ModelRecord(reason=outcome.reason))
             else:  # what is stored is final, and this may be the machine's fault
                 raise _error(candidate, "trained", outcome)
         return PriorComparison(
@@ -70,35 +83,50 @@ class Evaluator:
 
     def judge(self, compared: PriorComparison, challenger: Candidate) -> PriorComparison:
         """Adds the challenger's difference from the baseline on the test episodes."""
-        pair, store, objective = (challenger, compared.baseline), self._store, compared.objective
-        baselines = self._begin("test")
-        jobs = [(c, seed) for c in pair for seed in c.seeds]
-        for candidate, seed, outcome in self._run(jobs, "test"):
+        ours, theirs = self.test([challenger, compared.baseline])
+        results = {challenger.number: ours.result, compared.baseline.number: theirs.result}
+        # Earlier finalists had their try too, at the same models of the baseline.
+        challengers = max(len(compared.candidates), self._store.count_priors()) - 1
+        return compared.model_copy(
+            update={
+                "candidates": tuple(
+                    each.model_copy(update={"test": results.get(each.number)})
+                    for each in compared.candidates
+                ),
+                "comparison": self.difference(ours, theirs, challengers),
+            }
+        )
+
+    def test(self, candidates: Sequence[Candidate]) -> list[Tested]:
+        """Of candidates that have been validated, and have not failed."""
+        store, baselines = self._store, self._baselines("test")
+        for candidate, (seed, learner), outcome in self._run(candidates, "test"):
             if isinstance(outcome, Failure):
                 raise _error(candidate, "scored on the test tables", outcome)
-            objectives.write_scores(store.scores_path(candidate, seed, "test"), outcome.scores)
-        scores = {candidate.number: store.scores(candidate, "test") for candidate in pair}
-        difference = objectives.compare(
-            scores[challenger.number],
-            scores[compared.baseline.number],
-            baselines,
-            objective,
-            self._suite.test_rows,
-            # Earlier finalists had their try too, at the same models of the baseline.
-            challengers=max(len(compared.candidates), store.count_priors()) - 1,
-        )
-        candidates = tuple(
-            c.model_copy(
-                update={"test": objectives.evaluate(scores[c.number], baselines, objective)}
+            path = store.scores_path(candidate, seed, "test", learner)
+            objectives.write_scores(path, outcome.scores)
+        cells = round(fmean(setup.training.cells for setup in self._study.setups()))
+        return [
+            Tested(
+                scores := store.scores(candidate, "test"),
+                objectives.evaluate(scores, baselines, self._study.objective),
+                cells,
+                fmean(r.generate_seconds + r.train_seconds for r in self._trainings(candidate)),
             )
-            if c.number in scores
-            else c
-            for c in compared.candidates
-        )
-        return compared.model_copy(update={"candidates": candidates, "comparison": difference})
+            for candidate in candidates
+        ]
 
-    def _begin(self, role: Role) -> pd.DataFrame:
-        self._workers.hold(getattr(self._suite, role))
+    def difference(self, challenger: Tested, baseline: Tested, challengers: int) -> Comparison:
+        return objectives.compare(
+            challenger.scores,
+            baseline.scores,
+            self._baselines("test"),
+            self._study.objective,
+            self._suite.test_rows,
+            challengers,
+        )
+
+    def _baselines(self, role: Role) -> pd.DataFrame:
         path = self._store.baselines_path(role)
         return score_baselines(self._workers, self._suite, role, path, self._show)
 
@@ -107,35 +135,42 @@ class Evaluator:
             return candidate.model_copy(update={"reason": reason})
         objective, scores = self._study.objective, self._store.scores(candidate, "validation")
         result = objectives.evaluate(scores, baselines, objective)
-        records = [r.training for r in self._store.records(candidate).values() if r.training]
-        found = {"validation": result, "breaches": tuple(breaches(objective, result, records))}
-        return candidate.model_copy(update=found)
+        faults = tuple(breaches(objective, result, self._trainings(candidate)))
+        return candidate.model_copy(update={"validation": result, "breaches": faults})
+
+    def _trainings(self, candidate: Candidate) -> list[SeedRecord]:
+        return [record.training for record in self._store.records(candidate) if record.training]
 
     def _reason(self, candidate: Candidate) -> str | None:
-        return next((r.reason for r in self._store.records(candidate).values() if r.reason), None)
+        return next((r.reason for r in self._store.records(candidate) if r.reason), None)
 
     def _run(
-        self, wanted: Sequence[tuple[Candidate, int]], role: Role
-    ) -> Iterator[tuple[Candidate, int, Outcome | Failure]]:
-        """The outcomes of the jobs that the store lacks, as they end."""
-        missing = [job for job in wanted if not self._store.scores_path(*job, role).exists()]
-        done, action = len(wanted) - len(missing), "Testing" if role == "test" else "Fresh seeds"
-        queue = JobQueue[int](self._workers)
-        candidates = {candidate.number: candidate for candidate, _ in missing}
-        for candidate, seed in missing:
-            if not self._reason(candidate):
-                queue.add(candidate.number, [self._job(candidate, seed, role)])
+        self, candidates: Sequence[Candidate], role: Role
+    ) -> Iterator[tuple[Candidate, tuple[int, int], Outcome | Failure]]:
+        """The outcomes of the models that the store lacks, as they end."""
+        self._workers.hold(getattr(self._suite, role))
+        queue, models = JobQueue[int](self._workers), {}
+        for candidate in (each for each in candidates if not self._reason(each)):
+            for seed, learner in candidate.models:
+                if not self._store.scores_path(candidate, seed, role, learner).exists():
+                    job = self._job(candidate, seed, learner, role)
+                    models[candidate.number, seed, job.learner] = candidate, (seed, learner)
+                    queue.add(candidate.number, [job])
+        total = sum(len(candidate.models) for candidate in candidates)
+        done, action = total - len(models), "Testing" if role == "test" else "Fresh seeds"
         while not queue.idle:
-            self._show(done / len(wanted), f"{action}: {done}/{len(wanted)} models")
-            for number, seed, outcome in queue.collect():
+            self._show(done / total, f"{action}: {done}/{total} models")
+            for number, job, outcome in queue.collect():
                 done += 1
-                yield candidates[number], seed, outcome
-        self._show(1, f"{action}: done")
+                yield *models[number, job.seed, job.learner], outcome
+        if models:
+            self._show(1, f"{action}: done")
 
-    def _job(self, candidate: Candidate, seed: int, role: Role) -> Job:
-        study, prior = self._study, self._priors[candidate.prior]
-        weights = self._store.weights(candidate, seed) if role == "test" else None
-        return Job(prior, study.model, study.training, seed, keep=not weights, weights=weights)
+    def _job(self, candidate: Candidate, seed: int, learner: int, role: Role) -> Job:
+        label, model, training = self._study.setups(candidate.tuning)[learner]
+        weights = self._store.weights(candidate, seed, learner) if role == "test" else None
+        prior = self._priors[candidate.number]
+        return Job(prior, model, training, seed, keep=not weights, weights=weights, label=label)
 
 
 def best_challenger(compared: PriorComparison) -> Candidate | None:

@@ -14,6 +14,7 @@ from dagzoo import TaskSource
 from dagzoo.core.settings import ConfigError
 from objectives import Suite
 from objectives.tables.table import digest
+from prior_search.confirmation.budgets import add_budgets
 from prior_search.confirmation.evaluator import Evaluator, best_challenger
 from prior_search.preflight import check_priors, prior_warnings
 from prior_search.progress import plain_console, share_shown
@@ -22,6 +23,7 @@ from prior_search.record.files import read_scores, write_json, write_text
 from prior_search.record.folder import StudyFolder
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Trial
+from prior_search.settings.space import Point
 from prior_search.settings.study import MAX_TRIALS, Study
 from prior_search.workers.cluster import Workers, start_workers
 
@@ -35,19 +37,22 @@ def confirm(
     show: Callable[[float, str], None],
 ) -> Confirmation:
     """Train the finalists and the baseline again, and store the verdict. Needs the lock."""
-    scale = study.confirmation.budget_scale
-    store = folder.models(suite.hash, scale)
-    evaluator = Evaluator(study.scaled(scale), suite, store, workers, show)
-    if study.confirmation.cells is None and folder.baselines.exists():  # the trials' episodes
+    plan = study.confirmation
+    points: dict[int, Point] = {0: {}} | {trial.number: trial.params for trial in finalists}
+    priors = {n: plan.sized(study.prior_of(n, point)) for n, point in points.items()}
+
+    def evaluator_at(scale: float) -> Evaluator:
+        scaled, store = study.confirming.scaled(scale), folder.models(suite.hash, plan, scale)
+        return Evaluator(scaled, suite, store, workers, show, priors)
+
+    evaluator, store = evaluator_at(plan.scales[-1]), folder.models(suite.hash, plan)
+    if study.confirmation_suite == study.suite and folder.baselines.exists():
         objectives.write_scores(store.baselines_path("validation"), read_scores(folder.baselines))
-    priors = {0: (study.baseline.title, study.baseline_prior)} | {
-        trial.number: (f"trial {trial.number}", study.prior_of(trial.number, trial.params))
-        for trial in finalists
-    }
+    names = {n: f"trial {n}" if n else study.baseline.title for n in points}
     compared = evaluator.validate(
         [
-            evaluator.enter(name, n, prior, study.fresh_seeds(n))
-            for n, (name, prior) in priors.items()
+            evaluator.enter(names[n], n, study.fresh_seeds(n), study.tuning(n, point))
+            for n, point in points.items()
         ]
     )
     folder.judgements.mkdir(exist_ok=True)
@@ -55,7 +60,7 @@ def confirm(
         # Counted before the look, and once however often it is interrupted.
         look = f"{store.path.name} {challenger.prior} {challenger.seeds}"
         write_text(folder.judgements / digest(look), f"{challenger.name}\n")
-        compared = evaluator.judge(compared, challenger)
+        compared = add_budgets(evaluator.judge(compared, challenger), plan.scales, evaluator_at)
     confirmation = Confirmation(
         **dict(compared) | {"objective": study.objective},  # without the scaled time ceiling
         trials=len(folder.read_trials()),
@@ -69,6 +74,7 @@ def confirm(
 def compare(
     study: Study,
     priors: Mapping[str, TaskSource],
+    scales: Sequence[float],
     frames: Mapping[str, pd.DataFrame],
     workers: int | None,
     scheduler: str | Cluster | None,
@@ -80,27 +86,36 @@ def compare(
     suite = objectives.build_suite(study.confirmation_suite, frames)
     study.objective.check(suite.families)
     console.print(suite.describe())
+    setups = study.scaled(scales[-1]).setups()
+    for label, _, training in setups:
+        console.print(f"Every {label} trains on {training.cells:,} cells.")
     if len(sizes := {str(prior.table_sizes) for prior in priors.values()}) == 1:
-        console.print(
-            f"Every model trains on {study.training.cells:,} cells, in tasks of {sizes.pop()}."
-        )
-    for note in prior_warnings(priors, study.training.cells):
+        console.print(f"Every prior makes tasks of {sizes.pop()}.")
+    for note in prior_warnings(priors, max(setup.training.cells for setup in setups)):
         plain_console(stderr=True).print(f"Warning: {note}", style="yellow")
-    jobs, threads = len(priors) * study.confirmation.seeds, study.training.threads
+    jobs, threads = len(priors) * study.confirmation.seeds * len(setups), study.training.threads
     with (
         TemporaryDirectory(prefix="prior-search-") as scratch,
         share_shown(console) as show,
         start_workers(suite.validation, jobs, threads, workers, scheduler, study.limits) as pool,
     ):
-        evaluator = Evaluator(study, suite, ModelStore(Path(scratch)), pool, show)
+
+        def evaluator_at(scale: float) -> Evaluator:
+            store, numbered = (
+                ModelStore(Path(scratch, str(scale))),
+                dict(enumerate(priors.values())),
+            )
+            return Evaluator(study.scaled(scale), suite, store, pool, show, numbered)
+
+        evaluator = evaluator_at(scales[-1])
         # On seeds that no confirmation has, or checking a lucky verdict would repeat its luck.
         candidates = [
-            evaluator.enter(name, at, prior, study.fresh_seeds(MAX_TRIALS + at))
-            for at, (name, prior) in enumerate(priors.items())
+            evaluator.enter(name, at, study.fresh_seeds(MAX_TRIALS + at), {})
+            for at, name in enumerate(priors)
         ]
         compared = evaluator.validate(candidates)
         if challenger := best_challenger(compared):
-            return evaluator.judge(compared, challenger)
+            return add_budgets(evaluator.judge(compared, challenger), scales, evaluator_at)
     faults = [
         f"{candidate.name}: {candidate.reason or '; '.join(candidate.breaches)}"
         for candidate in compared.candidates

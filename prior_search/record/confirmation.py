@@ -7,8 +7,10 @@ from pydantic import Field
 from dagzoo.core.settings import Block
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import Result
+from objectives.scoring.saving import Saving
 from objectives.scoring.verdict import Comparison, Difference, Verdict
-from prior_search.settings.study import Confirming
+from prior_search.settings.confirming import Confirming
+from prior_search.settings.space import Point
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]  # names a folder
 
@@ -20,15 +22,32 @@ class Candidate(Block):
     number: int  # its trial in a study, or its place among compared priors
     prior: Digest
     seeds: tuple[int, ...]
+    learners: int = 1  # that train on each seed
+    tuning: Point = {}  # noqa: RUF012 (its searched settings of the learner)
     validation: Result | None = None  # None if a seed failed
     reason: str | None = None
     breaches: tuple[str, ...] = ()
     test: Result | None = None  # only of the baseline and of the one challenger that was judged
 
     @property
+    def models(self) -> list[tuple[int, int]]:
+        """Each one's seed, and its learner's place in the study."""
+        return [(seed, learner) for seed in self.seeds for learner in range(self.learners)]
+
+    @property
     def merit(self) -> float | None:
         """Validation J if the prior may be chosen, else None."""
         return self.validation.J if self.validation and not self.breaches else None
+
+
+class Budget(Block):
+    """The judged pair at one budget, on the test episodes. Pairs hold the challenger first."""
+
+    scale: float
+    cells: int  # of one model; the mean, if the learners have their own budgets
+    loss: tuple[float, float]
+    seconds: tuple[float, float]  # to generate for one model and train it
+    relative_loss: Difference
 
 
 class PriorComparison(Block):
@@ -38,6 +57,19 @@ class PriorComparison(Block):
     objective: Objective
     candidates: tuple[Candidate, ...] = Field(min_length=2)  # the baseline first
     comparison: Comparison | None = None  # of `judged` with the baseline, on the test episodes
+    budgets: tuple[Budget, ...] = ()  # if there were several; the last is the verdict's
+    saving: Saving | None = None
+
+    @property
+    def saved(self) -> str | None:
+        """The sentence that gives the compute saved."""
+        if not (self.saving and self.judged):
+            return None
+        ours, theirs = self.budgets[-1].seconds
+        return (
+            f"Compute saved by {self.judged.name} at equal test log loss: {self.saving}, in cells. "
+            f"A cell of it took {ours / theirs:.2f} times as long."
+        )
 
     @property
     def baseline(self) -> Candidate:
@@ -62,9 +94,14 @@ class PriorComparison(Block):
         """The verdict and its evidence."""
         start, baseline, judged = f"Verdict: {self.verdict}.", self.baseline.name, self.judged
         if self.comparison and judged:
+            tuned = ", ".join(
+                f"{path} = {x:.3g}" if isinstance(x, float) else f"{path} = {x}"
+                for path, x in judged.tuning.items()
+            )
             start += f" But {self.comparison.caveat}." if self.comparison.caveat else ""
             return (
-                f"{start} On the test tables, {judged.name} against {baseline}: "
+                f"{start} On the test tables, {judged.name}{f' (with {tuned})' * bool(tuned)} "
+                f"against {baseline}: "
                 f"J {interval(self.comparison.J, '+.4f')}, "
                 f"log loss {interval(self.comparison.relative_log_loss, '+.1%')}."
             )

@@ -41,15 +41,27 @@ def input_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 def _settings(study: Study) -> dict[str, Any]:
     """All that a trial's scores depend on. What lies in files is compared by content."""
     apart: dict[str, Any] = dict.fromkeys([*FREE, "prior", "baseline", "starts"], True)
-    apart |= {"suite": {"tables"}, "training": {"device"}}
+    apart |= {"suite": {"tables"}} | dict.fromkeys(["model", "models", "training"], True)
     starts = {
         str(at): _values(start.prior) if isinstance(start, NamedPrior) else start
         for at, start in enumerate(study.starts, 1)
     }
     priors = {"prior": _values(study.base_prior), "baseline": _values(study.baseline_prior)}
-    own = {"model": study.model.resolved(), "training": study.training.resolved(study.model)}
-    others = study.model_copy(update=own).model_dump(mode="json", exclude=apart)
-    return others | priors | {"starts": starts}
+    learners = {
+        label: {
+            "model": model.resolved().model_dump(mode="json"),
+            "training": training.resolved(model).model_dump(mode="json", exclude={"device"}),
+        }
+        for label, model, training in study.setups()
+    }
+    first, *more = learners.values()
+    others = study.model_dump(mode="json", exclude=apart)
+    return (
+        others
+        | ({"models": learners, "order": [*learners]} if more else first)
+        | priors
+        | {"starts": starts}
+    )
 
 
 def _values(prior: TaskSource) -> dict[str, Any]:

@@ -21,10 +21,11 @@ from prior_search.record import trials as trial_files
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.files import read_json, write_text
 from prior_search.record.fingerprint import Fingerprint, input_changes, setting_changes
-from prior_search.record.marks import is_ours, marked, place_for, unused_name
+from prior_search.record.marks import checksum, is_ours, marked, place_for, unused_name
 from prior_search.record.models import ModelStore
 from prior_search.record.results import Ranking, Trial, require_one_precision
 from prior_search.record.trials import TRIALS, StoredTrials
+from prior_search.settings.confirming import Confirming
 from prior_search.settings.loading import STUDY_FILE, load_study
 from prior_search.settings.migration import FORMAT_1_MEANT
 from prior_search.settings.priors import NamedPrior
@@ -138,9 +139,15 @@ class StudyFolder:
         current = (found.trials, found.settings) == (len(self.read_trials()), study.confirmation)
         return found if current else None
 
-    def models(self, suite: str, budget_scale: int = 1) -> ModelStore:
-        """Those that confirmation trained at this budget and scored on the suite with this hash."""
-        name = suite if budget_scale == 1 else f"{suite}-{budget_scale}x"
+    def models(
+        self, suite: str, plan: Confirming | None = None, scale: float | None = None
+    ) -> ModelStore:
+        """Confirmation's on the suite with this hash, by default at its verdict's budget."""
+        plan = plan or Confirming()
+        scale = scale or plan.scales[-1]
+        name = suite if scale == 1 else f"{suite}-{scale:.12g}x"
+        if plan.model or plan.sizes:
+            name += "-" + checksum(plan.model_dump_json(include={"model", "sizes"}).encode())
         return ModelStore(self.path / "confirmation" / name)
 
     def read_ranking(self, overrides: Mapping[str, object] | None = None) -> Ranking:

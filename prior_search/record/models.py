@@ -1,4 +1,4 @@
-"""The models of a confirmation or comparison: a folder for each (prior, seed), with its scores."""
+"""The models of a confirmation or comparison: a folder for each model, with its scores."""
 
 from __future__ import annotations
 
@@ -40,31 +40,27 @@ class ModelStore:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def folder(self, candidate: Candidate, seed: int) -> Path:
-        return self.path / f"{candidate.prior}-{seed}"
+    def folder(self, candidate: Candidate, seed: int, learner: int = 0) -> Path:
+        return self.path / f"{candidate.prior}-{seed}{f'-{learner}' * bool(learner)}"
 
-    def scores_path(self, candidate: Candidate, seed: int, role: Role) -> Path:
-        return self.folder(candidate, seed) / f"{role}.parquet"
+    def scores_path(self, candidate: Candidate, seed: int, role: Role, learner: int = 0) -> Path:
+        return self.folder(candidate, seed, learner) / f"{role}.parquet"
 
     def baselines_path(self, role: Role) -> Path:
         return self.path / f"baselines-{role}.parquet"
 
-    def records(self, candidate: Candidate) -> dict[int, ModelRecord]:
-        """Of the seeds that have ended."""
-        paths = {seed: self.folder(candidate, seed) / "model.json" for seed in candidate.seeds}
-        return {
-            seed: read_json(ModelRecord, path)
-            for seed, path in paths.items()
-            if path.parent.exists()
-        }
+    def records(self, candidate: Candidate) -> list[ModelRecord]:
+        """Of the models that have ended."""
+        paths = (self.folder(candidate, *model) for model in candidate.models)
+        return [read_json(ModelRecord, path / "model.json") for path in paths if path.exists()]
 
     def count_priors(self) -> int:
         return len({path.parent.name.split("-")[0] for path in self.path.glob("[!.]*/model.json")})
 
-    def weights(self, candidate: Candidate, seed: int) -> bytes:
+    def weights(self, candidate: Candidate, seed: int, learner: int = 0) -> bytes:
         from safetensors import SafetensorError, deserialize
 
-        path = self.folder(candidate, seed) / "weights.safetensors"
+        path = self.folder(candidate, seed, learner) / "weights.safetensors"
         files = read_record(ModelRecord, path.with_name("model.json"))[1]
         weights = read_checked(path, (files or {}).get(path.name))
         try:
@@ -74,10 +70,10 @@ class ModelStore:
         return weights
 
     def scores(self, candidate: Candidate, role: Role) -> pd.DataFrame:
-        """Of all its seeds, at half the budget and at the whole."""
+        """Of all its models, at half the budget and at the whole."""
         import pandas as pd
 
-        paths = (self.scores_path(candidate, seed, role) for seed in candidate.seeds)
+        paths = (self.scores_path(candidate, seed, role, at) for seed, at in candidate.models)
         return pd.concat(map(read_scores, paths), ignore_index=True)
 
     def baselines(self, role: Role) -> pd.DataFrame:
@@ -86,13 +82,13 @@ class ModelStore:
     def write(
         self,
         candidate: Candidate,
-        seed: int,
+        model: tuple[int, int],
         record: ModelRecord,
         scores: pd.DataFrame | None = None,
         weights: bytes | None = None,
     ) -> None:
         """A model with its validation scores, or only the record of why there is none."""
-        path = self.folder(candidate, seed)
+        path = self.folder(candidate, *model)
         if path.exists():  # a file of it was deleted
             path.rename(unused_name(path))
         with atomic_write(path) as draft:

@@ -13,6 +13,7 @@ import numpy as np
 from dagzoo.core.settings import Block, ConfigError
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import Result
+from prior_search.record.agreement import disagreements
 from prior_search.record.confirmation import Confirmation
 from prior_search.settings.space import Point
 
@@ -23,6 +24,7 @@ class SeedRecord(Block):
     """How the training of one model went."""
 
     seed: int
+    learner: str | None = None  # release 0.1.0 did not say
     clipped_share: float
     generate_seconds: float
     train_seconds: float
@@ -150,6 +152,12 @@ class Ranking:
             if not ((costs <= cost).all(axis=1) & (costs < cost).any(axis=1)).any()
         ]
 
+    @cached_property
+    def disagreements(self) -> list[str]:
+        """A sentence for each way in which the study's learners disagree."""
+        results = {trial.number: trial.result for trial in self.trials if trial.result}
+        return disagreements(results, self.best.number if self.best else None)
+
     @property
     def baseline(self) -> Trial | None:
         """The trial of the study's baseline, which is the first to run."""
@@ -167,6 +175,7 @@ class Ranking:
             "confirmed": self.confirmed,
             "leader": self.leader.number if self.leader else None,
             "front": [trial.number for trial in self.front] if self.pareto else None,
+            "disagreements": self.disagreements,
             "confirmation": self.confirmation.to_json() if self.confirmation else None,
             "trials": [
                 {"number": trial.number, "state": trial.state, "rank": ranks[trial.number]}

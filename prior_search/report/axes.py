@@ -35,6 +35,18 @@ class Axis:
         return min(max(100 * (value - self.low) / (self.high - self.low), 0), 100)
 
 
+class LogAxis(Axis):
+    """For counts above zero, with a tick at each."""
+
+    def __init__(self, values: Iterable[float]) -> None:
+        counts = list(values)
+        super().__init__(map(log10, counts))
+        self.ticks = {n: f"{n / 1e6:.3g}M" if n >= 1e6 else f"{n / 1e3:.3g}k" for n in counts}
+
+    def _place(self, value: float) -> float:
+        return super()._place(log10(value))
+
+
 def number(value: float | None, form: str = ".4f") -> str:
     """With a true minus sign, and a dash for what is absent."""
     return "–" if value is None else format(value, form).replace("-", "−")

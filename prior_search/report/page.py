@@ -9,9 +9,10 @@ from typing import Any
 from dagzoo import TaskSource
 from dagzoo.sources.paths import ENDS, Paths, differences
 from prior_search.pages import write_page
+from prior_search.record.agreement import correlations
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking
-from prior_search.report.axes import Axis, number
+from prior_search.report.axes import Axis, LogAxis, number
 from prior_search.report.history import history
 from prior_search.report.importance import importance
 from prior_search.report.pair import read_pair
@@ -23,6 +24,7 @@ from prior_search.settings.space import (
     to_unit,
 )
 from prior_search.settings.study import Study
+from prior_search.settings.template import as_options
 
 
 def write_report(folder: StudyFolder) -> Path:
@@ -42,7 +44,7 @@ def write_report(folder: StudyFolder) -> Path:
         "report/templates/page.html",
         Axis=Axis,
         number=number,
-        meaning=partial(_meaning, Paths(study.base_prior), Paths(prior or study.base_prior)),
+        meaning=partial(_meaning, study.paths(), study.paths(prior)),
         baseline=study.baseline.title,
         origin=origin,
         study=study,
@@ -62,7 +64,12 @@ def write_report(folder: StudyFolder) -> Path:
         importance=importance(
             searched, [t for t in ranking.trials if study.in_space(t.number, t.params)]
         ),
-        changes=_changes(study, prior, unchanged) if prior else {},
+        changes=_changes(study, prior, unchanged) | _tuning(study, ranking, challenger)
+        if prior
+        else {},
+        setups=study.setups(),
+        LogAxis=LogAxis,
+        correlations=correlations({t.number: t.result for t in ranking.trials if t.result}),
         commands=_commands(study, ranking, folder.best_prior.name),
     )
     return folder.report
@@ -97,6 +104,18 @@ def _changes(
     return changes
 
 
+def _tuning(
+    study: Study, ranking: Ranking, number: int | None
+) -> dict[str, list[tuple[Any, float | None]]]:
+    """The same for a trial's searched settings of the learner."""
+    trial, usual = next(t for t in ranking.trials if t.number == number), study.paths()
+    return {
+        path: [(x, _place(study, path, x)) for x in (usual.value(path), value)]
+        for path, value in study.tuning(trial.number, trial.params).items()
+        if value != usual.value(path)
+    }
+
+
 def _place(study: Study, path: str, value: Any) -> float | None:
     entry = study.space.get(path)
     return to_unit(entry, value) if isinstance(entry, Interval) and contains(entry, value) else None
@@ -114,6 +133,7 @@ def _commands(study: Study, ranking: Ranking, best_prior: str) -> dict[str, str]
     if best := ranking.best:
         trial = ["--trial", str(best.number)]
         longer = ["--budget-scale", "10", "-o", "model.safetensors"]
+        longer += as_options(study.tuning(best.number, best.params))
         commands |= {
             f"Get trial {best.number}'s J again": ["rerun", ".", *trial],
             "Take its prior": ["export", ".", *trial, "-o", "prior.yaml"],

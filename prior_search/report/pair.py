@@ -68,7 +68,7 @@ def _confirmed(folder: StudyFolder, ranking: Ranking) -> Pair | None:
     sound = {side: entry for side, entry in sides.items() if entry and getattr(entry, role)}
     if not sound:
         return None
-    store = folder.models(confirmation.suite, confirmation.settings.budget_scale)
+    store = folder.models(confirmation.suite, confirmation.settings)
     return Pair(
         "test" if role == "test" else "fresh",
         challenger.number if challenger else None,

@@ -8,6 +8,7 @@ from dagzoo.core.threads import one_thread
 from prior_search.record.results import Ranking, Trial
 from prior_search.search.additive import posterior, tame
 from prior_search.search.transform import SpaceTransform
+from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 
 DRAWS = 500
@@ -22,11 +23,11 @@ def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
     trials = [trial for trial in ranking.ranked if trial is not ranking.baseline]
     # Once a space of choices is used up, its points come again, and one may be the baseline.
     distinct = {
-        study.prior_of(trial.number, trial.params).model_dump_json(): trial
+        _identity(study, trial.number, trial.params): trial
         for trial in trials
         if trial.merit(study.objective) is not None
     }
-    distinct.pop(study.baseline_prior.model_dump_json(), None)
+    distinct.pop(_identity(study, 0, {}), None)
     by_score = list(distinct.values())
     if len(by_score) <= study.confirmation.finalists:
         return by_score
@@ -34,6 +35,12 @@ def choose_finalists(study: Study, ranking: Ranking) -> list[Trial]:
     by_fit = sorted(by_score, key=lambda trial: -fitted.get(trial.number, -np.inf))
     named = {trial.number: trial for trial in chain(*zip(by_score, by_fit, strict=True))}
     return list(named.values())[: study.confirmation.finalists]
+
+
+def _identity(study: Study, number: int, point: Point) -> str:
+    setups = study.setups(study.tuning(number, point))
+    learners = [(model.resolved(), training.resolved(model)) for _, model, training in setups]
+    return f"{study.prior_of(number, point).model_dump_json()} {learners}"
 
 
 def _fitted(study: Study, trials: list[Trial]) -> dict[int, float]:

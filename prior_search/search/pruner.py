@@ -29,7 +29,9 @@ class Pruner:
     def may_stop(self, number: int) -> bool:
         """Whether a trial's other seeds should wait for its first."""
         study = self._study
-        racing = study.early_stopping > 0 and study.seeds > 1 and not study.pareto
+        racing = (
+            study.early_stopping > 0 and study.trial_jobs > study.first_jobs and not study.pareto
+        )
         return racing and number >= max(1 + len(study.starts), study.startup_trials)
 
     def projection(self, first_score: float) -> float | None:

@@ -12,6 +12,7 @@ from dagzoo.core.yaml_files import read_yaml
 from dagzoo.sources.loading import changed, shipped_priors
 from dagzoo.sources.reading import Reading
 from objectives.tables.source import TableSource
+from prior_search.settings.learners import make_way
 from prior_search.settings.migration import migrated, with_defaults
 from prior_search.settings.overrides import override
 from prior_search.settings.priors import NamedPrior
@@ -22,6 +23,7 @@ SHIPPED = {path.stem: path for path in sorted(Path(studies.__file__).parent.glob
 STUDY_FILE = "study.yaml"
 MAX_EXTENDS = 16
 PRIOR_KEYS = ("prior", "baseline")
+CHOICE_KEYS = ("model", "model.name", "model.factory", "models")
 
 
 def load_study(
@@ -42,7 +44,9 @@ def load_study(
     for key in list(first):  # these may reach into `tables`, or into a prior that is yet to be read
         if key.startswith(("suite.tables.", "prior.", "baseline.")):
             later[key] = first.pop(key)
-    data = override(_read(path, source, dict(defaults or {})), first)
+    data = _read(path, source, dict(defaults or {}))
+    make_way(data, override({}, {key: x for key, x in first.items() if key in CHOICE_KEYS}))
+    data = override(data, first)
     if tables and isinstance(suite := data.setdefault("suite", {}), dict):
         given, more = suite.get("tables", []), [t.model_dump(exclude_unset=True) for t in tables]
         suite["tables"] = [*given, *more] if isinstance(given, list | tuple) else given
@@ -97,6 +101,7 @@ def _read(
         # Merged spaces could only grow, and the usual reason to write one is to narrow it.
         inherited.pop("space", None)
         inherited.pop("starts", None)  # they were chosen for that space
+    make_way(inherited, data)
     return _merge(inherited, data)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from dagzoo.core.settings import ConfigError, brief
 from dagzoo.core.yaml_files import MAX_DEPTH, parse_yaml
 from dagzoo.sources.paths import ENDS, SEARCHED, flatten
+from sandwich.config import ModelConfig
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, object]:
@@ -42,11 +43,17 @@ def override(data: dict[str, Any], overrides: Mapping[str, object]) -> dict[str,
             at = _place_in(block, parts, depth)
             if isinstance(block, dict) and block.get(at) is None:
                 block[at] = [] if parts[depth + 1].isdecimal() and at != "types" else {}
+            if isinstance(block[at], str) and _is_learner(parts[: depth + 1]):
+                block[at] = ModelConfig.spelt_out(block[at])
             if isinstance(block[at], tuple):
                 block[at] = list(block[at])
             block = block[at]
         block[_place_in(block, parts, len(parts) - 1)] = value
     return data
+
+
+def _is_learner(keys: list[str]) -> bool:
+    return keys in (["model"], ["confirmation", "model"]) or keys[:-1] == ["models"]
 
 
 def _place_in(block: object, parts: list[str], depth: int) -> Any:

@@ -75,7 +75,7 @@ def shared_sizes(priors: Sequence[TaskSource]) -> base.Ranges:
     return {name: ends for name, ends in first.items() if all(o.get(name) == ends for o in others)}
 
 
-def budget_warnings(priors: Iterable[TaskSource], cells: int) -> list[str]:
+def budget_warnings(priors: Iterable[TaskSource], cells: float) -> list[str]:
     """What to tell a user before models train on these priors."""
     found = (text for prior in priors for text in prior.warnings(cells / prior.mean_cells))
     return list(dict.fromkeys(found))

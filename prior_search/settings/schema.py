@@ -12,6 +12,8 @@ from dagzoo.sources.loading import SOURCES
 from dagzoo.sources.paths import Paths
 from prior_search.settings.loading import SHIPPED
 from prior_search.settings.study import Study
+from sandwich.config import ModelConfig
+from sandwich.training.config import Training
 
 DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
@@ -44,7 +46,9 @@ def prior_schema() -> dict[str, Any]:
 
 def study_schema() -> dict[str, Any]:
     """Lists every path of φ under `space`, so that an editor can complete them."""
-    schema, known = _schema(Study), Paths(Prior())
+    schema, known = _schema(Study), Paths(Prior(), model=ModelConfig(), training=Training())
+    for name in ("ModelConfig", "ModelEntry"):
+        schema["$defs"][name]["type"] = ["object", "string"]  # a name may stand alone
     space = schema["properties"]["space"]
     schema["$defs"]["Entry"] = space["additionalProperties"]
     space["properties"] = {

@@ -6,7 +6,6 @@ from typing import Any, Self, cast
 
 from pydantic import Field, JsonValue, model_validator
 
-from dagzoo import TaskSource
 from dagzoo.core.settings import Block, ConfigError, brief, nearest, validate
 from dagzoo.sources.paths import ENDS, Paths
 
@@ -41,14 +40,14 @@ Space = dict[str, Dimension | Fixed]
 Point = dict[str, Any]
 
 
-def read_space(entries: object, prior: TaskSource) -> Space:
+def read_space(entries: object, known: Paths) -> Space:
     """A study file's `space`, with every path and range checked."""
     if not isinstance(entries, dict):
         raise ConfigError(
             f"space = {brief(entries)}: write lines such as "
             "`layout.edge_bias: {low: -1, high: 3}` under it."
         )
-    known, spellings = Paths(prior), {}
+    spellings = {}
     space: Space = {}
     for path, entry in known.flatten(entries, "space."):
         if (place := known.place_of(path)) in spellings:
@@ -124,7 +123,7 @@ def from_unit(interval: Interval, place: float, whole: bool) -> float:
     return round(value) if whole else float(value)
 
 
-def extremes(space: Space, prior: TaskSource) -> Iterator[Point]:
+def extremes(space: Space, known: Paths) -> Iterator[Point]:
     """Points that show a fault of the space: each end and choice, and the narrowest pairs."""
     options = {
         path: entry.choices if isinstance(entry, Choices) else [entry.low, entry.high]
@@ -132,7 +131,6 @@ def extremes(space: Space, prior: TaskSource) -> Iterator[Point]:
     }
     centre: Point = dict(space)
     narrow: Point = {}
-    known = Paths(prior)
     for path, entry in dimensions(space).items():
         value, end = known.value(path), path.rpartition(".")[2]
         centre[path] = value if contains(entry, value) else options[path][-1]

@@ -9,6 +9,7 @@ from dagzoo.core.settings import ConfigError, brief
 from dagzoo.sources.loading import shipped_priors
 from dagzoo.sources.paths import ENDS, Paths, place
 from dagzoo.sources.reading import Reading
+from prior_search.settings.learners import is_learners
 from prior_search.settings.priors import NamedPrior, is_stored
 from prior_search.settings.space import Point, fixed_values
 from prior_search.settings.study import MAX_STARTS, Study
@@ -58,16 +59,20 @@ def read_starts(study: Study, entries: object, best_of: BestOf) -> tuple[Start, 
 
 def _of_values(study: Study, values: Point, source: str) -> Start:
     """Other settings are as in every trial, and other searched ones as in the study's prior."""
-    given = dict(Paths(study.base_prior).flatten(values, f"{source}: "))
+    given = dict(study.paths().flatten(values, f"{source}: "))
     if not given:
         raise ConfigError(f"{source} gives no value to any path of the prior.")
+    tuning = {path: given.pop(path) for path in list(given) if is_learners(path)}
     prior = place(fixed_values(study.space) | given, study.base_prior, source)
     # A pair may be given whole and searched by its ends, or the other way round.
     named = {*given, *(f"{path}.{end}" for path in given for end in ENDS)}
     named |= {path.rpartition(".")[0] for path in given}
     point = {path: value for path, value in study.point_of(prior).items() if path in named}
-    is_point = point and study.makes(point, prior)
-    return point if is_point else NamedPrior(name=source.lower(), prior=prior)
+    is_point = (point or tuning) and study.makes(point, prior)
+    if tuning and not (is_point and tuning.keys() <= study.space.keys()):
+        raise ConfigError(f"{source} sets {', '.join(tuning)}, so it may name only searched paths.")
+    study.setups(tuning)
+    return point | tuning if is_point else NamedPrior(name=source.lower(), prior=prior)
 
 
 def _of_prior(study: Study, named: NamedPrior) -> Start | None:

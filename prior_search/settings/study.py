@@ -1,6 +1,7 @@
 """A study: what is searched, how each trial is trained, and how it is scored."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -9,11 +10,20 @@ from pydantic import Field, ValidationInfo, model_validator
 from dagzoo import TaskSource
 from dagzoo.core.settings import Block, ConfigError, validate
 from dagzoo.sources.loading import SIZE_PATHS
-from dagzoo.sources.paths import Paths, place, value_at
+from dagzoo.sources.paths import Paths, place
 from dagzoo.sources.reading import Reading
 from objectives.scoring.objective import Objective
 from objectives.suite.config import SuiteConfig
 from prior_search.settings.addresses import Stores
+from prior_search.settings.confirming import MAX_SEEDS, Confirming
+from prior_search.settings.learners import (
+    MAX_MODELS,
+    ModelEntry,
+    Setup,
+    check_searched,
+    is_learners,
+    setups,
+)
 from prior_search.settings.limits import Limits
 from prior_search.settings.migration import migrated
 from prior_search.settings.priors import NamedPrior, Sizes, shared_sizes
@@ -29,9 +39,9 @@ from prior_search.settings.space import (
     read_space,
 )
 from sandwich.config import ModelConfig
+from sandwich.learners import TrainingRecipe
 from sandwich.training.config import Training
 
-MAX_SEEDS = 100
 MAX_TRIALS = 100_000
 MAX_STARTS = 1000
 FRESH = 10**9  # above every trial's seed, under any study seed
@@ -44,23 +54,6 @@ if TYPE_CHECKING:
     SamplerName = str
 else:
     SamplerName = Literal[SAMPLERS]
-
-
-class Confirming(Block):
-    """How a study confirms its winner. These may change when a study carries on."""
-
-    finalists: int = Field(
-        3, ge=0, le=20, description="Trials that are trained again; 0 leaves confirmation out."
-    )
-    seeds: int = Field(
-        6, ge=2, le=MAX_SEEDS, description="Fresh models for each of them, and for the baseline."
-    )
-    cells: int | None = Field(
-        None, ge=1, le=200_000_000, description="Score them on this many cells, not on suite.cells."
-    )
-    budget_scale: int = Field(
-        1, ge=1, le=1000, description="Train them on this many times the trials' budget."
-    )
 
 
 class Study(Block):
@@ -96,12 +89,18 @@ class Study(Block):
     early_stopping: float = Field(
         0.0, ge=0, le=0.9, description="The share of trials that stop after one seed; 0 is none."
     )
+    screening: str | None = Field(
+        None, description="The one of `models` whose first seed alone decides which trials stop."
+    )
     space: Space = Field(
-        description="Paths of the prior: {low: A, high: B}, with log: true if wanted; "
-        "{choices: [A, B]}; or a fixed value."
+        description="Paths of the prior, or under model and training: {low: A, high: B}, with "
+        "log: true if wanted; {choices: [A, B]}; or a fixed value."
     )
     sizes: Sizes = Field(Sizes(), description="Generated tables, as [least, most].")
-    model: ModelConfig = Field(ModelConfig(), description="The inner model.")
+    model: ModelConfig = Field(ModelConfig(), description="The learner.")
+    models: tuple[ModelEntry, ...] = Field(
+        (), max_length=MAX_MODELS, description="Several learners in its place; J is their mean."
+    )
     training: Training = Field(Training(), description="The training of one model.")
     suite: SuiteConfig = Field(SuiteConfig(), description="The held-out episodes.")
     objective: Objective = Field(Objective(), description="The weights in J.")
@@ -124,7 +123,14 @@ class Study(Block):
         if isinstance(sizes, dict) and Sizes.model_fields.keys() - sizes:
             stored = [baseline.prior] if baseline.prior.fixed_sizes else []
             data["sizes"] = {**shared_sizes([prior.prior, *stored]), **sizes}
-        return data | {"space": read_space(data["space"], prior.prior)} if "space" in data else data
+        plan = data.get("confirmation")
+        if isinstance(plan, dict) and isinstance(own := plan.get("sizes"), dict) and own:
+            held = data.get("sizes", {})
+            data["confirmation"] = plan | {"sizes": (held if isinstance(held, dict) else {}) | own}
+        if "space" in data:
+            known = Paths(prior.prior, model=ModelConfig(), training=Training())
+            data["space"] = read_space(data["space"], known)
+        return data
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -140,11 +146,64 @@ class Study(Block):
             raise ConfigError("sampler = 'cmaes' has one objective: with pareto, choose another.")
         self.objective.check(self.suite.family_names)
         self.require_task(self.baseline_prior, "baseline")
-        base = self.base_prior
-        self.require_task(base, "prior")
-        for point in extremes(self.space, base):
-            self.require_task(place(point, base, "space"), "space")
+        self.require_task(self.base_prior, "prior")
+        self._check_learners()
+        for point in self.extremes():
+            self.require_task(self.prior_at(point), "space")
+            self.setups(point)
         return self
+
+    def _check_learners(self) -> None:
+        if self.models and self.model != ModelConfig():
+            raise ConfigError(
+                "model and models each choose the learners: give one. A setting of one of models "
+                "has its place in the list, as in models.0.width."
+            )
+        for path in filter(is_learners, self.space):
+            check_searched(path, path in fixed_values(self.space), bool(self.models))
+            if self.confirmation.model:
+                raise ConfigError(
+                    f"space.{path} tunes the trials' learner, and confirmation.model trains "
+                    "another: leave one of them out."
+                )
+        labels = [setup.label for setup in self.setups()]
+        if self.screening and self.screening not in labels:
+            raise ConfigError(
+                f"screening = {self.screening!r}: name one of the learners ({', '.join(labels)})."
+            )
+        if self.screening and (self.pareto or not self.early_stopping):
+            raise ConfigError(
+                "screening stops trials early: set early_stopping to the share that should stop, "
+                "and leave pareto off."
+            )
+
+    def setups(self, point: Point | None = None) -> list[Setup]:
+        """The learners, with any values that a point has for them."""
+        return setups(self.models or [ModelEntry.of(self.model)], self.training, point or {})
+
+    def tuning(self, number: int, point: Point) -> Point:
+        """A trial's values for the learner. The baseline and whole starts leave it as it is."""
+        searched = {path: value for path, value in point.items() if is_learners(path)}
+        return {} if self._whole_prior(number) else searched
+
+    @property
+    def first_jobs(self) -> int:
+        """How many of a trial's jobs decide whether it stops early."""
+        return 1 if self.screening else len(self.setups())
+
+    @property
+    def trial_jobs(self) -> int:
+        return self.seeds * max(len(self.models), 1)
+
+    def paths(self, prior: TaskSource | None = None) -> Paths:
+        """All that a space can name, with the values of a prior or else of the study's own."""
+        prior, model = prior or self.base_prior, self.model
+        if self.models:  # each has its own defaults
+            return Paths(prior, training=self.training)
+        return Paths(prior, model=model.resolved(), training=self.training.resolved(model))
+
+    def extremes(self) -> Iterator[Point]:
+        return extremes(self.space, self.paths())
 
     def require_task(self, prior: TaskSource, source: str) -> TaskSource:
         if prior.task_kind != self.task:
@@ -181,7 +240,16 @@ class Study(Block):
 
     @property
     def confirmation_suite(self) -> SuiteConfig:
-        return self.suite.model_copy(update={"cells": self.confirmation.cells or self.suite.cells})
+        own = self.confirmation.model_dump(include={"cells", "context_rows"}, exclude_none=True)
+        return self.suite.model_copy(update=own)
+
+    @property
+    def confirming(self) -> Self:
+        """The study with confirmation's learner, to which the trials' recipe does not carry."""
+        if (entry := self.confirmation.model) is None:
+            return self
+        training = self.training.model_copy(update=dict.fromkeys(TrainingRecipe._fields))
+        return self.model_copy(update={"models": (entry,), "training": training})
 
     def scaled(self, scale: float) -> Self:
         """The same study at another budget."""
@@ -197,6 +265,7 @@ class Study(Block):
         return self.model_copy(
             update={
                 "training": training,
+                "models": tuple(entry.scaled(scale) for entry in self.models),
                 "objective": self.objective.model_copy(update={"guardrails": rails}),
                 "limits": self.limits.model_copy(update={"model_minutes": minutes}),
             }
@@ -204,11 +273,12 @@ class Study(Block):
 
     def prior_at(self, point: Point) -> TaskSource:
         """The prior that has a point's values and the space's fixed ones."""
-        return place(fixed_values(self.space) | point, self.base_prior, "space")
+        own = {path: value for path, value in point.items() if not is_learners(path)}
+        return place(fixed_values(self.space) | own, self.base_prior, "space")
 
     def point_of(self, prior: TaskSource) -> Point:
         """A prior's values at those of the searched paths that it has."""
-        known, point = Paths(prior), {}
+        known, point = self.paths(prior), {}
         for path, entry in dimensions(self.space).items():
             if path in known and (known.value(path) is not None or not known[path][0].is_option):
                 value = known.value(path)
@@ -256,15 +326,19 @@ class Study(Block):
 
     def takes_whole_numbers(self, path: str) -> bool:
         """Of a path that is searched over a range."""
-        base, entry = self.base_prior, self.space[path]
+        known, entry = self.paths(), self.space[path]
         assert isinstance(entry, Interval)
-        own, _ = Paths(base)[path]
+        own, _ = known[path]
+        if path == "training.warmup":  # steps, or else a share
+            return entry.low >= 1
         if own.is_option:  # which has no type, so the range and the prior's value must tell
             whole = isinstance(entry.low, int) and isinstance(entry.high, int)
-            fraction = isinstance(value_at(base, path), float) or (entry.low, entry.high) == (0, 1)
+            fraction = isinstance(known.value(path), float) or (entry.low, entry.high) == (0, 1)
             return whole and not fraction
-        centre = next(extremes(self.space, base))
-        taken = value_at(self.prior_at(centre | {path: entry.high}), path)
+        point = next(self.extremes()) | {path: entry.high}
+        _, model, training = self.setups(point)[0]
+        field = path.replace("curriculum.start.", "")  # a start has its field's type
+        taken = Paths(self.prior_at(point), model=model, training=training).value(field)
         return isinstance(taken[0] if isinstance(taken, list) else taken, int)
 
     def _whole_prior(self, number: int) -> TaskSource | None:

@@ -10,8 +10,9 @@ from pydantic import BaseModel
 
 from dagzoo.core.yaml_files import parse_yaml
 from dagzoo.sources.paths import Paths
+from prior_search.settings.learners import ModelEntry
 from prior_search.settings.priors import NamedPrior
-from prior_search.settings.space import Space
+from prior_search.settings.space import Point, Space
 from prior_search.settings.study import Study
 
 
@@ -32,7 +33,7 @@ def _block(block: BaseModel, indent: str) -> Iterator[str]:
             yield from _block(value, indent + "  ")
         elif isinstance(block, Study) and name == "space":
             yield "space:"
-            yield from _space(value, Paths(block.prior.prior))
+            yield from _space(value, block.paths(block.prior.prior))
         else:
             yield f"{indent}{name}: {flow(value)}"
 
@@ -43,10 +44,17 @@ def _space(space: Space, known: Paths) -> Iterator[str]:
         yield f"  {path}: {flow(entry)}"
 
 
+def as_options(values: Point) -> list[str]:
+    """The words that set these keys on a command line."""
+    return [word for key, value in values.items() for word in ("--set", f"{key}={flow(value)}")]
+
+
 def flow(value: object) -> str:
     """A value as YAML on one line."""
     if isinstance(value, NamedPrior):
         return flow(value.written())
+    if isinstance(value, ModelEntry) and not value.factory:
+        return flow({"name": value.name} | value.model_dump(exclude_defaults=True))
     if isinstance(value, BaseModel):
         return flow(value.model_dump(exclude_defaults=True))
     if isinstance(value, dict):

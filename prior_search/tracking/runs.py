@@ -9,7 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from dagzoo.sources.paths import Paths
-from objectives import Result
+from objectives import Comparison, Difference, Result
+from objectives.scoring.evaluation import by_learner
+from objectives.scoring.saving import Saving
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Trial
@@ -54,6 +56,7 @@ def trial_run(trial: Trial, study: Study, folder: StudyFolder) -> Run:
             "state": trial.state,
             "seeds": flow(study.training_seeds),
             "baseline": study.baseline.name,
+            "learners": ", ".join(dict.fromkeys(r.learner or "" for r in trial.seeds)),
             "study_seed": str(study.seed),
             "budget_cells": str(study.training.cells),
             "suite": result.suite if result else "",
@@ -83,31 +86,60 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
         for role, result in [("validation", candidate.validation), ("test", candidate.test)]:
             for score in (*SCORES, result.loss_name) if result else ():
                 metrics[f"{role}/{name}/{score}"] = getattr(result, score)
-    for score in ("J", "log_loss", "relative_log_loss") if confirmation.comparison else ():
-        for end, x in getattr(confirmation.comparison, score):
-            metrics[f"difference/{score}" + f"_{end}" * (end != "value")] = x
-    for score in ("median_relative_log_loss", "share_won"):
-        if (x := getattr(confirmation.comparison, score, None)) is not None:
-            metrics[f"difference/{score}"] = x
+            for label, own in result.models.items() if result else ():
+                metrics[f"{role}/{name}/models/{_plain(label)}/J"] = own.J
+    if comparison := confirmation.comparison:
+        metrics |= _difference_metrics("difference", comparison)
+        for label, of_learner in comparison.models.items():
+            metrics |= _difference_metrics(f"difference/models/{_plain(label)}", of_learner)
+    if confirmation.saving:
+        metrics |= _interval_metrics("compute_saved", confirmation.saving)
+    curves = [
+        (f"budget/{side}/log_loss", budget.cells, loss)
+        for budget in confirmation.budgets
+        for side, loss in zip(("winner", "baseline"), budget.loss, strict=True)
+    ]
     chosen = confirmation.chosen
     tags = {
         "verdict": confirmation.verdict,
         "winner": str(chosen.number) if chosen else "",
         "trials": str(confirmation.trials),
         "mlflow.note.content": confirmation.sentence,
-    }
+    } | _disagreements(folder)
     files = [folder.best_prior, folder.report]
-    return Run("confirmation", "FINISHED", now, now, tags, metrics, files)
+    return Run("confirmation", "FINISHED", now, now, tags, metrics, files, curves=curves)
+
+
+def _difference_metrics(prefix: str, comparison: Comparison) -> dict[str, float | None]:
+    metrics = {
+        f"{prefix}/{score}": getattr(comparison, score)
+        for score in ("median_relative_log_loss", "share_won")
+    }
+    for score in ("J", "log_loss", "relative_log_loss"):
+        metrics |= _interval_metrics(f"{prefix}/{score}", getattr(comparison, score))
+    return metrics
+
+
+def _interval_metrics(name: str, found: Difference | Saving) -> dict[str, float | None]:
+    return {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+
+
+def _disagreements(folder: StudyFolder) -> dict[str, str]:
+    said = folder.read_ranking().disagreements if folder.stored_study.models else []
+    return {"disagreements": " ".join(said)}
 
 
 def report_run(folder: StudyFolder, now: int) -> Run:
     """Holds the report of a study that has no confirmation to hold it."""
-    return Run("report", "FINISHED", now, now, {}, {}, [folder.best_prior, folder.report])
+    files = [folder.best_prior, folder.report]
+    return Run("report", "FINISHED", now, now, _disagreements(folder), {}, files)
 
 
 def experiment_tags(study: Study) -> dict[str, str]:
     """With a saved view of the runs table, which by default has no column for any metric."""
     columns = [f"metrics.`{name}`" for name in (*SCORES, "log_loss")]
+    setups = study.setups() if len(study.models) > 1 else []
+    columns[1:1] = (f"metrics.`models/{_plain(setup.label)}/J`" for setup in setups)
     columns += [f"params.`{path}`" for path in dimensions(study.space)]
     view = {"orderByKey": columns[0], "orderByAsc": False, "selectedColumns": columns}
     return {
@@ -138,13 +170,18 @@ def _result_metrics(result: Result) -> Iterator[tuple[str, float | None]]:
     yield result.loss_name, result.loss
     for baseline, loss in result.baseline_loss.items():
         yield f"{baseline}_{result.loss_name}", loss
+    for label, own in result.models.items():
+        for name in (*SCORES, own.loss_name):
+            yield f"models/{_plain(label)}/{name}", getattr(own, name)
     for family, scores in result.families.items():
         yield from ((f"{family}/{name}", x) for name, x in scores if isinstance(x, float))
 
 
 def _curves(steps: pd.DataFrame) -> Iterator[tuple[str, int, float]]:
     """Means over seeds, against the percent of the budget spent: steps differ among priors."""
-    percent = -(-steps["share"].clip(upper=1) * CURVE_POINTS // 1) * 100 // CURVE_POINTS
-    means = steps.groupby(percent)[["loss", "gradient_norm"]].mean()
-    for name in means:
-        yield from ((f"training/{name}", int(step), x) for step, x in means[name].items())
+    for label, own in by_learner(steps).items():
+        prefix = f"models/{_plain(label)}/training" if label else "training"
+        percent = -(-own["share"].clip(upper=1) * CURVE_POINTS // 1) * 100 // CURVE_POINTS
+        means = own.groupby(percent)[["loss", "gradient_norm"]].mean()
+        for name in means:
+            yield from ((f"{prefix}/{name}", int(step), x) for step, x in means[name].items())

@@ -1,4 +1,4 @@
-"""Trials in flight: a job for each seed goes out, and a trial comes back when all have ended."""
+"""Trials in flight: a job goes out for each learner and seed, and a trial comes back."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 import objectives
-from dagzoo import TaskSource
+from dagzoo import ConfigError, TaskSource
 from objectives import Objective
 from prior_search.record.results import Trial
 from prior_search.settings.space import Point
@@ -26,28 +26,45 @@ class Attempt:
     params: Point
     prior: TaskSource | None  # None when the point is not a valid prior
     failure: Failure | None = None
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    jobs: Sequence[Job] = ()  # in an order that no timing changes
+    first: int = 0  # how many of them decide whether it stops early
+    outcomes: dict[tuple[str, int], Outcome] = field(default_factory=dict)  # by learner and seed
     started: float = field(default_factory=time.time)
 
-    def jobs(self, study: Study, seeds: Sequence[int]) -> list[Job]:
-        assert self.prior is not None
-        return [Job(self.prior, study.model, study.training, seed) for seed in seeds]
+    @classmethod
+    def of(cls, study: Study, number: int, point: Point) -> Attempt:
+        try:
+            prior, setups = study.prior_of(number, point), study.setups(study.tuning(number, point))
+        except ConfigError as error:
+            return cls(number, point, None, Failure(str(error), of_prior=True))
+        setups.sort(key=lambda setup: setup.label != study.screening)
+        jobs = [
+            Job(prior, model, training, seed, label=label)
+            for seed in study.training_seeds
+            for label, model, training in setups
+        ]
+        return cls(number, point, prior, jobs=jobs, first=study.first_jobs)
+
+    def ended(self) -> list[Outcome]:
+        keys = ((job.learner, job.seed) for job in self.jobs)
+        return [self.outcomes[key] for key in keys if key in self.outcomes]
 
     def gather(self, name: str) -> pd.DataFrame | None:
-        """The seeds' `scores` or `steps` as one frame, in an order that no timing changes."""
-        frames = [getattr(self.outcomes[seed], name) for seed in sorted(self.outcomes)]
+        """The models' `scores` or `steps` as one frame."""
+        frames = [getattr(outcome, name) for outcome in self.ended()]
         return None if self.failure else pd.concat(frames, ignore_index=True)
 
     def first_score(self, baselines: pd.DataFrame, objective: Objective) -> float:
-        """J of the first seed alone, which has no Stab."""
+        """J of the first jobs alone, which have one seed and so no Stab."""
         alone = objective.model_copy(update={"lambda_stab": 0.0})
-        return objectives.evaluate(self.outcomes[min(self.outcomes)].scores, baselines, alone).J
+        scores = pd.concat([outcome.scores for outcome in self.ended()[: self.first]])
+        return objectives.evaluate(scores, baselines, alone).J
 
     def judge(
         self, baselines: pd.DataFrame, objective: Objective, projected: float | None = None
     ) -> Trial:
         """The finished trial; with a `projected` J, one that was stopped early."""
-        outcomes = [self.outcomes[seed] for seed in sorted(self.outcomes)]
+        outcomes = self.ended()
         scores = self.gather("scores") if projected is None else None
         return Trial(
             number=self.number,
@@ -58,7 +75,7 @@ class Attempt:
             first_score=None if self.failure else self.first_score(baselines, objective),
             projected=projected,
             seeds=tuple(outcome.record for outcome in outcomes),
-            versions=outcomes[0].versions if outcomes else {},
+            versions={name: x for outcome in outcomes for name, x in outcome.versions.items()},
             started=self.started,
             finished=time.time(),
         )
@@ -67,9 +84,9 @@ class Attempt:
 def collect(queue: JobQueue[Attempt]) -> list[Attempt]:
     """The attempts whose last job has just ended."""
     ended = queue.collect()
-    for attempt, seed, outcome in ended:
+    for attempt, job, outcome in ended:
         if isinstance(outcome, Failure):
             attempt.failure = attempt.failure or outcome
         else:
-            attempt.outcomes[seed] = outcome
+            attempt.outcomes[job.learner, job.seed] = outcome
     return [each for each in dict.fromkeys(job.owner for job in ended) if not queue.holds(each)]

@@ -49,6 +49,11 @@ class Job:
     seed: int
     keep: bool = False  # return the weights
     weights: bytes | None = None  # score these, and do not train
+    label: str = ""  # tells learners of one kind apart
+
+    @property
+    def learner(self) -> str:
+        return self.label or self.model.label
 
 
 @dataclass(frozen=True)
@@ -121,12 +126,13 @@ def _train_and_score(
     scores, seconds = _score((trained.halfway, trained.model), episodes, job, heartbeat)
     record = SeedRecord(
         seed=job.seed,
+        learner=job.learner,
         clipped_share=trained.clipped_share,
         generate_seconds=trained.generate_seconds,
         train_seconds=trained.train_seconds,
         score_seconds=seconds,
     )
-    steps = pd.DataFrame(trained.steps).assign(seed=job.seed, learner=job.model.label)
+    steps = pd.DataFrame(trained.steps).assign(seed=job.seed, learner=job.learner)
     made_with = _versions(job.model) | job.prior.inputs() | {"precision": trained.precision}
     outcome = Outcome(record, scores, steps, made_with)
     if job.keep:
@@ -155,7 +161,7 @@ def _score(
         scores.append(
             objectives.score(predictor, episodes, seed=job.seed, budget=budget, once=True)
         )
-    frame = pd.concat(scores, ignore_index=True).assign(learner=job.model.label)
+    frame = pd.concat(scores, ignore_index=True).assign(learner=job.learner)
     return frame, time.perf_counter() - started
 
 

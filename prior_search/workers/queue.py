@@ -12,7 +12,7 @@ Owner = TypeVar("Owner", bound=Hashable)
 
 class Ended(NamedTuple, Generic[Owner]):
     owner: Owner
-    seed: int
+    job: Job
     outcome: Outcome | Failure
 
 
@@ -47,7 +47,7 @@ class JobQueue(Generic[Owner]):
     def collect(self) -> list[Ended[Owner]]:
         """The jobs that have ended, after waiting up to a second for the first."""
         ended = [
-            Ended(self._running.pop(ticket), ticket.job.seed, outcome)
+            Ended(self._running.pop(ticket), ticket.job, outcome)
             for ticket, outcome in self._workers.finished(list(self._running)).items()
         ]
         failed = {job.owner for job in ended if isinstance(job.outcome, Failure)}

@@ -18,7 +18,6 @@ from prior_search.settings.space import (
     Choices,
     Interval,
     dimensions,
-    extremes,
 )
 from prior_search.settings.template import to_yaml
 
@@ -203,7 +202,7 @@ def test_settings_reach_blocks_and_paths_of_the_space():
     assert study.space["layout.edge_bias"].high == 2
     assert study.space["task.classes"] == [2, 3]
     whole = load_study("smoke", {"space.layout.nodes": [1, 4]})
-    assert whole.prior_at(next(extremes(whole.space, whole.base_prior))).layout.nodes == (1, 4)
+    assert whole.prior_at(next(whole.extremes())).layout.nodes == (1, 4)
     with pytest.raises(ConfigError, match="not KEY=VALUE"):
         parse_settings(["trials"])
     with pytest.raises(ConfigError, match="trials has no keys"):
