@@ -33,7 +33,8 @@ from objectives.suite.shipped import read_plain
 from prior_search import load_prior
 from prior_search.workers.weights import pack, unpack
 
-PRIORS = yaml.safe_load(Path(__file__).with_name("ranking_priors.yaml").read_text("utf-8"))
+HERE = Path(__file__).parent
+PRIORS = yaml.safe_load((HERE / "ranking_priors.yaml").read_text("utf-8"))
 SIZES = {"task.train_rows": [32, 224], "task.test_rows": 64, "observation.features": [3, 24]}
 
 
@@ -65,7 +66,8 @@ class Models:
     def _weights(self, name: str, seed: int) -> bytes:
         path = self.folder / f"{name}-{seed}.safetensors"
         if not path.exists():
-            prior = load_prior(PRIORS[name][0], SIZES | PRIORS[name][1])
+            base, changes = PRIORS[name]
+            prior = load_prior(HERE / base if base.endswith(".yaml") else base, SIZES | changes)
             own_seed = 100 * list(PRIORS).index(name) + seed
             trained = sandwich.train(prior, sandwich.ModelConfig(), self.training, own_seed)
             with atomic_write(path) as draft:

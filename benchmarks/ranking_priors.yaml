@@ -1,8 +1,8 @@
-# Priors that someone might really train on, for benchmarks/ranking.py. Each is a shipped prior and
+# Priors that someone might really train on, for benchmarks/ranking.py. Each is a prior and
 # changes to it. They were model-chosen, before any was trained.
 reference: [reference, {}]
 filtered: [reference, {layout.connected_share: 1, task.forest_share: 1}]
-tuned: [tuned, {}]
+found: [rules_prior.yaml, {}]
 blend:
   - reference
   - {layout.connected_share: 1, task.forest_share: 1, layout.nodes: [2, 16],
@@ -25,15 +25,24 @@ messy:
      observation.skewed_share: 0.4, observation.rounded_share: 0.4,
      observation.zero_inflated_share: 0.2, observation.nuisance_share: 0.2,
      observation.redundant_share: 0.2, task.min_skill: 0.05}
-tuned_unfiltered: [tuned, {task.min_skill: 0}]
-tuned_noisy:
-  - tuned
+found_unfiltered: [rules_prior.yaml, {task.min_skill: 0}]
+found_noisy:
+  - rules_prior.yaml
   - {task.min_skill: 0.03, task.bayes_error: 0.3, task.label_noise: 0.1, task.binary_share: 0.5}
-tuned_numeric: [tuned, {observation.categorical_share: [0, 0.3], task.min_skill: 0.1}]
-tuned_categories:
-  - tuned
+found_numeric: [rules_prior.yaml, {observation.categorical_share: [0, 0.3], task.min_skill: 0.1}]
+found_categories:
+  - rules_prior.yaml
   - {observation.categorical_share: [0.4, 1], observation.cardinality: [2, 24], task.min_skill: 0.1}
-tuned_imbalanced:
-  - tuned
+found_imbalanced:
+  - rules_prior.yaml
   - {task.imbalance: 0.8, task.binary_share: 0.5, task.stratified_share: 0, task.min_skill: 0.1}
-tuned_shifted: [tuned, {shift.covariate: 0.4, shift.label: 0.3, shift.share: 0.5}]
+found_shifted: [rules_prior.yaml, {shift.covariate: 0.4, shift.label: 0.3, shift.share: 0.5}]
+factors:
+  - reference
+  - {layout.nodes: [1, 3], layout.factor_share: 0.8, task.binary_share: 0.5, task.ordinal_share: 0.4,
+     observation.count_share: 0.2, observation.rating_share: 0.2, task.stratified_share: 0}
+scores:
+  - reference
+  - {layout.nodes: [1, 6], layout.additive_share: 0.4, layout.ensemble_share: 0.6,
+     task.binary_share: 0.4, task.group_share: 0.2, task.aimed_share: 0.5}
+tabicl-v1: [tabicl-v1, {}]

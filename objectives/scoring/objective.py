@@ -8,6 +8,10 @@ from pydantic import Field
 from dagzoo.core.settings import Block, ConfigError, nearest
 from objectives.suite.config import Family
 
+# Priors differ about ten and four times as much in these as in other families. At weight 1 they
+# would decide J, the more so through Worst.
+LIGHT_FAMILIES = {"few_shot": 0.1, "repeated_measures": 0.25}
+
 
 class Guardrails(Block):
     """Ceilings that keep a trial from winning, whatever its J."""
@@ -45,7 +49,9 @@ class Objective(Block):
         0.25, ge=0, description="Weight of the regret on the worst quarter of families."
     )
     weights: dict[Family, Annotated[float, Field(ge=0, le=1e6)]] = Field(
-        default_factory=dict, description="Weights of families; one that is not named weighs 1."
+        default_factory=dict,
+        description="Weights of families. Unless named, few_shot weighs 0.1, repeated_measures "
+        "0.25 and the others 1.",
     )
     guardrails: Guardrails = Field(Guardrails(), description="Ceilings that a winner must meet.")
 

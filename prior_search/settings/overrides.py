@@ -48,7 +48,7 @@ def override(data: dict[str, Any], overrides: Mapping[str, object]) -> dict[str,
             if isinstance(block[at], tuple):
                 block[at] = list(block[at])
             block = block[at]
-        block[_place_in(block, parts, len(parts) - 1)] = value
+        block[_place_in(block, parts, len(parts) - 1)] = copy.deepcopy(value)
     return data
 
 
