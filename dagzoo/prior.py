@@ -14,11 +14,17 @@ from dagzoo.task import Task
 MAX_NODES = 128
 MAX_LATENT_CELLS = 1_000_000_000
 SIZE_BLOCKS = {"train_rows": "task", "test_rows": "task", "features": "observation"}
+ADDED = {"added": True}
 COMPONENT_FAMILIES = ("tree", "discretization", "gp", "linear", "quadratic")
 
 
 def _about(default: object, description: str, **bounds: Any) -> Any:
     return Field(default, description=description, **bounds)
+
+
+def _added(default: object, description: str) -> Any:
+    """A field that release 0.1.0 did not have."""
+    return _about(default, description, json_schema_extra=ADDED)
 
 
 class Weights(Numbers):
@@ -56,13 +62,13 @@ class Layout(Numbers):
     cluster_share: Share = _about(
         0.0, "Share of tasks whose class comes first, on a node of its own, and clusters the roots."
     )
-    factor_share: Share = _about(
+    factor_share: Share = _added(
         0.0, "Share of the other tasks whose target and columns all reflect a few hidden factors."
     )
-    additive_share: Share = _about(
+    additive_share: Share = _added(
         0.0, "Share of the other tasks whose target is a noisy sum of each column's own effect."
     )
-    ensemble_share: Share = _about(
+    ensemble_share: Share = _added(
         0.0, "Share of the other tasks whose target is an ensemble of trees on the columns."
     )
     rule_share: Share = _about(
@@ -193,10 +199,10 @@ class Observation(Numbers):
     zero_inflated_share: Share = _about(
         0.0, "Share of numeric columns whose lower values are all one value."
     )
-    count_share: Share = _about(0.0, "Share of numeric columns seen as counts of events.")
-    rating_share: Share = _about(0.0, "Share of the others seen on a scale of 3 to 10 steps.")
-    flag_share: Share = _about(0.0, "Share of the others seen only as a flag: high or not.")
-    rare_share: Share = _about(
+    count_share: Share = _added(0.0, "Share of numeric columns seen as counts of events.")
+    rating_share: Share = _added(0.0, "Share of the others seen on a scale of 3 to 10 steps.")
+    flag_share: Share = _added(0.0, "Share of the others seen only as a flag: high or not.")
+    rare_share: Share = _added(
         0.0, "Share of categorical columns that are split into many values, most of them rare."
     )
 
@@ -211,10 +217,10 @@ class TaskBlock(Numbers):
         (2, 10), "Classes, uniform; fewer may occur."
     )
     binary_share: Share = _about(0.0, "Share of tasks made binary, whatever `classes` says.")
-    ordinal_share: Share = _about(
+    ordinal_share: Share = _added(
         0.0, "Share of tasks whose classes are ranges of one score, numbered in their order."
     )
-    group_share: Share = _about(
+    group_share: Share = _added(
         0.0, "Share of tasks whose training rows are repeated measures of fewer subjects."
     )
     imbalance: float = _about(
@@ -238,13 +244,13 @@ class TaskBlock(Numbers):
     forest_share: Share = _about(
         0.0, "Share of tasks redrawn until extremely randomised trees beat the mean."
     )
-    tree_win_share: Share = _about(
+    tree_win_share: Share = _added(
         0.0, "Share of tasks redrawn until those trees clearly beat neighbours."
     )
-    aimed_share: Share = _about(
+    aimed_share: Share = _added(
         0.0, "Share of tasks redrawn until their neighbour skill is near one that they aim at."
     )
-    aimed_skill: Range[Share] = _about((0.05, 0.6), "The skill that a task aims at, uniform.")
+    aimed_skill: Range[Share] = _added((0.05, 0.6), "The skill that a task aims at, uniform.")
 
 
 class Shift(Numbers):
@@ -275,7 +281,7 @@ class Curriculum(Numbers):
     start_skill: float = _about(
         0.0, "Least neighbour skill at the start, if above `task.min_skill`.", ge=0, le=0.8
     )
-    start: dict[str, JsonValue] = _about(
+    start: dict[str, JsonValue] = _added(
         {}, "The value at the start of any other numeric field, by its path."
     )
 
@@ -342,6 +348,17 @@ class Prior(TaskSource):
         from dagzoo.shape import Part, sample_shape, task_stream
 
         return sample_shape(task_stream(seed, index).child(Part.SHAPE), self, progress)[:3]
+
+    def identity(self) -> str:
+        idle = {
+            name: {
+                key
+                for key, field in type(block).model_fields.items()
+                if field.json_schema_extra == ADDED and getattr(block, key) == field.default
+            }
+            for name, block in self
+        }
+        return self.model_dump_json(exclude=idle)
 
     @property
     def task_kind(self) -> Kind:

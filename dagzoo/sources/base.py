@@ -94,6 +94,10 @@ class TaskSource(Block):
         """Whether its tasks depend on `progress`."""
         return False
 
+    def identity(self) -> str:
+        """Its settings as text that later releases repeat, since stored models are found by it."""
+        return self.model_dump_json()
+
     def check(self) -> None:
         """Raise ConfigError, before any training, if it cannot give tasks on this machine."""
 

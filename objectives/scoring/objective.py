@@ -55,6 +55,9 @@ class Objective(Block):
     )
     guardrails: Guardrails = Field(Guardrails(), description="Ceilings that a winner must meet.")
 
+    def weight(self, family: str) -> float:
+        return self.weights.get(family, LIGHT_FAMILIES.get(family, 1.0))
+
     def total(
         self, perf: float = 0, cal: float = 0, stab: float | None = 0, worst: float = 0
     ) -> float:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from pydantic import ConfigDict, model_validator
 
 from dagzoo.core.settings import Block
-from objectives.scoring.objective import LIGHT_FAMILIES, Objective
+from objectives.scoring.objective import Objective
 
 WORST_SHARE = 0.25
 
@@ -117,8 +117,7 @@ class FamilyWeights:
 
     def __init__(self, objective: Objective, families: Iterable[str]) -> None:
         self.objective = objective
-        named = LIGHT_FAMILIES | {str(name): weight for name, weight in objective.weights.items()}
-        self.weights = [named.get(name, 1.0) for name in families]
+        self.weights = [objective.weight(name) for name in families]
 
     def mean(self, values: Iterable[float]) -> float:
         return fsum(w * x for w, x in zip(self.weights, values, strict=True)) / fsum(self.weights)

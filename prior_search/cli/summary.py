@@ -15,6 +15,7 @@ from objectives import Result
 from prior_search.record.confirmation import PriorComparison, interval
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Ranking, Trial
+from prior_search.settings.learners import is_learners
 from prior_search.settings.loading import SHIPPED
 from prior_search.settings.template import as_options, flow
 
@@ -186,8 +187,9 @@ def print_next_commands(console: Console, ranking: Ranking) -> None:
     }
     if ranking.best:
         longer = ["--study", folder, "--budget-scale", "10", "-o", "model.safetensors"]
-        study = StudyFolder(ranking.folder).stored_study
-        longer += as_options(study.tuning(ranking.best.number, ranking.best.params))
+        if any(map(is_learners, ranking.best.params)):
+            study = StudyFolder(ranking.folder).stored_study
+            longer += as_options(study.tuning(ranking.best.number, ranking.best.params))
         commands |= {
             "See the winner's prior": command("show", folder),
             "Get its J again": command("rerun", folder),

@@ -55,7 +55,7 @@ class Evaluator:
         store.path.mkdir(parents=True, exist_ok=True)
 
     def enter(self, name: str, number: int, seeds: tuple[int, ...], tuning: Point) -> Candidate:
-        key = digest(self._priors[number].model_dump_json(), *[json.dumps(tuning)] * bool(tuning))
+        key = digest(self._priors[number].identity(), *[json.dumps(tuning)] * bool(tuning))
         learners = len(self._study.setups())
         return Candidate(
             name=name, number=number, prior=key, seeds=seeds, learners=learners, tuning=tuning

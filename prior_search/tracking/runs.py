@@ -111,10 +111,10 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
 
 
 def _difference_metrics(prefix: str, comparison: Comparison) -> dict[str, float | None]:
-    metrics = {
-        f"{prefix}/{score}": getattr(comparison, score)
-        for score in ("median_relative_log_loss", "share_won")
-    }
+    by_table = comparison.model_dump(
+        include={"median_relative_log_loss", "share_won"}, exclude_none=True
+    )
+    metrics = {f"{prefix}/{score}": x for score, x in by_table.items()}
     for score in ("J", "log_loss", "relative_log_loss"):
         metrics |= _interval_metrics(f"{prefix}/{score}", getattr(comparison, score))
     return metrics

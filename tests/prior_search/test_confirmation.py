@@ -233,7 +233,7 @@ def test_a_larger_budget_trains_every_model_afresh_and_is_a_new_look(
     assert longer.confirmed
     assert (longer.confirmation.judgements, longer.confirmation.comparison.challengers) == (2, 2)
     assert "3 times the trials' budget" in verdict(longer, capsys)
-    assert "3 times the trials' budget" in (copy / "report.html").read_text("utf-8")
+    assert "3 times the trials&#39; budget" in (copy / "report.html").read_text("utf-8")
     compare_priors([prior(4), prior(8)], copy, seeds=2, scheduler=scheduler)
     assert run(copy).confirmation.comparison == ranking.confirmation.comparison
     assert budgets == [3 * SETTINGS["training.cells"]] * (9 + 4)

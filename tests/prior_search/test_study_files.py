@@ -250,7 +250,9 @@ def test_init_writes_a_study_and_never_over_an_edited_one(cli, tmp_path):
 
 def test_the_schemas_list_every_path_with_its_bounds(cli):
     study, prior = (json.loads(cli("schema", kind).stdout) for kind in ("study", "prior"))
-    assert list(study["properties"]["space"]["properties"]) == list(Paths(Prior()))
+    paths = list(study["properties"]["space"]["properties"])
+    assert paths[: paths.index("model.name")] == list(Paths(Prior()))
+    assert "training.learning_rate" in paths
     assert prior["$defs"]["Layout"]["properties"]["edge_bias"]["maximum"] == 8
     forms = study["$defs"]["Sizes"]["properties"]["test_rows"]["anyOf"]
     assert [form["type"] for form in forms] == ["array", "integer"]
