@@ -1,38 +1,51 @@
-# Under an hour on a laptop. Fields that moved validation J little are fixed or left out.
+# Under an hour on a laptop, for the transformer. Every change from `filtered` is searched; the
+# ranges were chosen on validation tables.
+prior: filtered
 baseline: filtered
-trials: 40
-startup_trials: 10
+model: {name: transformer}
+trials: 60
+startup_trials: 16
 early_stopping: 0.7
 
 space:
-  layout.nodes.min: 1
-  layout.nodes.max: {low: 2, high: 32, log: true}
-  layout.edge_bias: 2
-  layout.cluster_share: {low: 0, high: 0.7}
-  layout.rule_share: {low: 0, high: 0.9}
-  mechanism.families.linear: {low: 1, high: 8, log: true}
-  mechanism.node_noise: {low: 0, high: 0.25}
-  observation.features.max: {low: 12, high: 32, log: true}
+  layout.nodes.min: {low: 1, high: 2}
+  layout.nodes.max: {low: 2, high: 8, log: true}
+  layout.edge_bias: {low: 1, high: 3}
+  layout.cluster_share: {low: 0.1, high: 0.45}
+  layout.factor_share: {low: 0, high: 0.3}
+  layout.additive_share: {low: 0, high: 0.4}
+  layout.ensemble_share: {low: 0, high: 0.25}
+  layout.rule_share: {low: 0.2, high: 0.7}
+  mechanism.node_noise: {low: 0.05, high: 0.4}
+  observation.categorical_share.max: {low: 0.3, high: 0.9}
   observation.cardinality.max: {low: 3, high: 9, log: true}
-  observation.missing_rate: {low: 0, high: 0.3}
-  observation.missing_share: 0.25
-  observation.skewed_share: {low: 0, high: 0.6}
-  observation.rounded_share: {low: 0, high: 0.4}
-  task.train_rows.max: {low: 160, high: 384, log: true}
-  task.binary_share: {low: 0, high: 0.7}
-  task.stratified_share: {low: 0, high: 1}
-  task.min_skill: {low: 0, high: 0.25}
-  shift.covariate: {low: 0, high: 0.4}
-  shift.share: 0.2
-  curriculum.start_nodes: {low: 0.25, high: 1}
+  observation.missing_rate: {low: 0, high: 0.2}
+  observation.missing_share: {low: 0.1, high: 0.4}
+  observation.nuisance_share: {low: 0, high: 0.25}
+  observation.skewed_share: {low: 0.05, high: 0.4}
+  observation.rounded_share: {low: 0, high: 0.25}
+  observation.count_share: {low: 0, high: 0.2}
+  observation.rating_share: {low: 0, high: 0.2}
+  observation.rare_share: {low: 0, high: 0.1}
+  task.binary_share: {low: 0.1, high: 0.5}
+  task.ordinal_share: {low: 0, high: 0.3}
+  task.group_share: {low: 0, high: 0.15}
+  task.stratified_share: {low: 0, high: 0.3}
+  task.forest_share: {low: 0, high: 0.3}
+  task.aimed_share: {low: 0.3, high: 0.9}
+  task.aimed_skill.min: {low: 0.05, high: 0.35}
+  task.aimed_skill.max: {low: 0.55, high: 0.9}
+  curriculum.ramp: {low: 0.6, high: 1}
+  curriculum.start_rows: {low: 0.5, high: 1}
+  curriculum.start_features: {low: 0.2, high: 0.5}
 
 training:
-  cells: 6_000_000
+  cells: 3_000_000
 
 suite:
-  cells: 1_500_000
+  cells: 800_000
 
 confirmation:
   finalists: 2
   seeds: 4
-  budget_scale: 4
+  budget_scale: [1, 2, 4]

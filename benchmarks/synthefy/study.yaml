@@ -3,6 +3,9 @@ extends: quick
 name: synthefy
 prior: synthefy.yaml
 baseline: synthefy.yaml
+trials: 15
+early_stopping: 0.7
+confirmation: {finalists: 2, seeds: 4}
 space:
   options.augment_v3: {choices: [false, true]}
   options.probabilistic_labels: {choices: [false, true]}

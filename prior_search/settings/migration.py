@@ -6,7 +6,12 @@ from sandwich.config import from_format_1
 
 FORMAT = 2
 # What format 1 could not say, and so always meant. A dotted key is one inside a block.
-FORMAT_1_MEANT: dict[str, Any] = {"baseline": None, "suite.name": "uci34", "suite.table_rules": 1}
+FORMAT_1_MEANT: dict[str, Any] = {
+    "prior": None,
+    "baseline": None,
+    "suite.name": "uci34",
+    "suite.table_rules": 1,
+}
 
 
 def migrated(data: dict[str, Any]) -> dict[str, Any]:
