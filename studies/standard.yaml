@@ -3,41 +3,37 @@
 prior: filtered
 baseline: filtered
 model: {name: transformer}
-trials: 60
-startup_trials: 16
+trials: 48
+startup_trials: 14
 early_stopping: 0.7
 
 space:
   layout.nodes.min: {low: 1, high: 2}
-  layout.nodes.max: {low: 2, high: 8, log: true}
-  layout.edge_bias: {low: 1, high: 3}
-  layout.cluster_share: {low: 0.1, high: 0.45}
-  layout.factor_share: {low: 0, high: 0.3}
-  layout.additive_share: {low: 0, high: 0.4}
-  layout.ensemble_share: {low: 0, high: 0.25}
-  layout.rule_share: {low: 0.2, high: 0.7}
-  mechanism.node_noise: {low: 0.05, high: 0.4}
-  observation.categorical_share.max: {low: 0.3, high: 0.9}
-  observation.cardinality.max: {low: 3, high: 9, log: true}
-  observation.missing_rate: {low: 0, high: 0.2}
-  observation.missing_share: {low: 0.1, high: 0.4}
-  observation.nuisance_share: {low: 0, high: 0.25}
-  observation.skewed_share: {low: 0.05, high: 0.4}
-  observation.rounded_share: {low: 0, high: 0.25}
-  observation.count_share: {low: 0, high: 0.2}
-  observation.rating_share: {low: 0, high: 0.2}
-  observation.rare_share: {low: 0, high: 0.1}
-  task.binary_share: {low: 0.1, high: 0.5}
-  task.ordinal_share: {low: 0, high: 0.3}
-  task.group_share: {low: 0, high: 0.15}
-  task.stratified_share: {low: 0, high: 0.3}
-  task.forest_share: {low: 0, high: 0.3}
-  task.aimed_share: {low: 0.3, high: 0.9}
-  task.aimed_skill.min: {low: 0.05, high: 0.35}
-  task.aimed_skill.max: {low: 0.55, high: 0.9}
+  layout.nodes.max: {low: 2, high: 6, log: true}
+  layout.edge_bias: {low: 1.5, high: 3}
+  layout.cluster_share: {low: 0.12, high: 0.4}
+  layout.factor_share: {low: 0.05, high: 0.25}
+  layout.additive_share: {low: 0.1, high: 0.35}
+  layout.ensemble_share: {low: 0.02, high: 0.2}
+  layout.rule_share: {low: 0.2, high: 0.5}
+  mechanism.node_noise: {low: 0.03, high: 0.25}
+  observation.categorical_share.max: {low: 0.4, high: 0.9}
+  observation.cardinality.max: {low: 4, high: 9, log: true}
+  observation.missing_rate: {low: 0.03, high: 0.15}
+  observation.missing_share: {low: 0.1, high: 0.25}
+  observation.nuisance_share: {low: 0, high: 0.15}
+  observation.skewed_share: {low: 0.1, high: 0.35}
+  observation.rounded_share: {low: 0, high: 0.2}
+  observation.count_share: {low: 0, high: 0.12}
+  observation.rating_share: {low: 0, high: 0.15}
+  task.binary_share: {low: 0.15, high: 0.45}
+  task.ordinal_share: {low: 0, high: 0.2}
+  task.stratified_share: {low: 0, high: 0.2}
+  task.forest_share: {low: 0, high: 0.1}
+  task.min_skill: {low: 0.08, high: 0.22}
   curriculum.ramp: {low: 0.6, high: 1}
-  curriculum.start_rows: {low: 0.5, high: 1}
-  curriculum.start_features: {low: 0.2, high: 0.5}
+  curriculum.start_rows: {low: 0.45, high: 0.9}
+  curriculum.start_features: {low: 0.2, high: 0.4}
 
 training:
   cells: 3_000_000
