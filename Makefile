@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -19,7 +19,7 @@ lint: install
 install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.12")'
+	@command -v $(PYTHON) >/dev/null || { echo "$(PYTHON) is needed: install it, or give make PYTHON=PATH."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --constraint requirements.txt --editable ".[dev,tabicl]"
 	touch $@
