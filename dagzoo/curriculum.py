@@ -38,7 +38,7 @@ def check_start(start: Mapping[str, Any], prior: TaskSource) -> None:
             raise ConfigError(
                 f"{named}: this cannot move. Sizes do by curriculum.start_rows and start_features"
             )
-        if path not in known.settings:
+        if path not in known.settings or isinstance(value, dict):
             raise ConfigError(f"{named}: give both ends, as [low, high]")
         if not all(map(_is_numeric, (value, known.value(path)))):
             raise ConfigError(f"{named}: a field can move only from a number to a number")

@@ -16,6 +16,7 @@ from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, Trial
 from prior_search.settings.confirming import MAX_BUDGETS
+from prior_search.settings.learners import MEANS, is_learners
 from prior_search.settings.loading import CHOICE_KEYS, SHIPPED, load_study
 from prior_search.settings.priors import shared_sizes
 from prior_search.settings.study import Study
@@ -151,6 +152,12 @@ def compare_priors(
     if overrides.keys() & CHOICE_KEYS and not any("confirmation.model" in key for key in overrides):
         overrides["confirmation.model"] = None  # else the learner that was asked for is passed over
     settings = open_study(study, overrides, sources).confirming
+    for key in filter(is_learners, overrides) if settings.confirmation.model else ():
+        if key not in MEANS:
+            raise ConfigError(
+                f"{key}: the study's confirmation.model is what trains here. Set "
+                f"confirmation.model.{key.removeprefix('model.')}, or confirmation.model=null."
+            )
     asked = [budget_scale] if isinstance(budget_scale, int | float) else budget_scale
     scales = sorted(set(asked or settings.confirmation.scales))
     if len(scales) > MAX_BUDGETS:
@@ -163,10 +170,10 @@ def compare_priors(
         else:
             name, prior = os.fspath(given), load_prior(given)
         named[f"{name} ({place})" if name in named else name] = prior
-    larger = dict(settings.confirmation.sizes or {})
-    shared = {} if own_sizes else dict(settings.sizes) | dict(shared_sizes(list(named.values())))
+    usual = dict(settings.sizes) | dict(shared_sizes(list(named.values())))
+    shared = {} if own_sizes else usual | dict(settings.confirmation.sizes or {})
     for name, prior in named.items():
-        named[name] = size_prior(prior.with_sizes(shared | larger), settings, overrides, name)
+        named[name] = size_prior(prior.with_sizes(shared), settings, overrides, name)
     check_learners(settings)
     check_budgets(smallest, named.values())
 

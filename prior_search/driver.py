@@ -85,6 +85,7 @@ def drive(
                             progress.warn(note)
                     if study.confirmation_suite != study.suite:
                         suite = objectives.build_suite(study.confirmation_suite, frames)
+                        progress.say(suite.describe())
                     confirmation = confirm(study, folder, suite, finalists, pool(), driver.watch)
                     ranking = replace(ranking, confirmation=confirmation)
             folder.write_best(ranking.best)

@@ -100,7 +100,6 @@ class Paths:
         setting, end = self[path]
         known = [each.keys for each in self.settings.values()]
         at = known.index(setting.keys) if setting.keys in known else len(known)
-        # What sets all parts comes first, so that one part's own value stands.
         return -1 if setting.also else at, setting.keys, -1 if end is None else end
 
     def flatten(self, entries: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -157,11 +156,17 @@ def value_at(prior: TaskSource, path: str) -> Any:
 
 def place(values: Mapping[str, Any], prior: Source, source: str) -> Source:
     """`prior` with these values at their paths. What it left unset stays so."""
+    # One end of a pair's start takes the other from the changed prior.
+    starts = {path: x for path, x in values.items() if "curriculum.start." in path}
+    if starts and len(starts) < len(values):
+        others = {path: x for path, x in values.items() if path not in starts}
+        return place(starts, place(others, prior, source), source)
     known, data = Paths(prior), prior.model_dump(mode="json", exclude_unset=True)
-    for path, value in values.items():
+    # What sets all parts of a mixture comes first, so that one part's own value stands.
+    for path in sorted(values, key=lambda path: not known[path][0].also):
         setting, end = known[path]
         for each in (setting, *setting.also):
-            _put(value, data, each, end)
+            _put(values[path], data, each, end)
     try:
         return validate(type(prior), data, source)
     except ConfigError as error:

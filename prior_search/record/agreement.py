@@ -38,5 +38,5 @@ def disagreements(results: Mapping[int, Result], best: int | None) -> list[str]:
         }
         if leads and min(leads.values()) < 0 < max(leads.values()):
             listed = ", ".join(f"{lead:+.4f} for {name}" for name, lead in leads.items())
-            said.append(f"The learners disagree on trial {best}: on the baseline, J is {listed}.")
+            said.append(f"The learners disagree on trial {best}: its lead in J is {listed}.")
     return said

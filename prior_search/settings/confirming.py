@@ -5,9 +5,10 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from dagzoo import TaskSource
-from dagzoo.core.settings import Block
+from dagzoo.core.settings import Block, ConfigError
 from prior_search.settings.learners import ModelEntry
 from prior_search.settings.priors import Sizes
+from sandwich.config import ModelConfig
 
 MAX_SEEDS = 100
 MAX_BUDGETS = 8
@@ -62,4 +63,25 @@ class Confirming(Block):
         parts += [f"on tasks of {self.sizes}"] if self.sizes else []
         said = [f"These models trained {', '.join(parts)}."] * bool(parts)
         rows = self.context_rows
-        return " ".join(said + [f"Scoring gave them up to {rows} rows."] * bool(rows)) or None
+        return (
+            " ".join(
+                said
+                + [f"Their episodes have up to {rows} context rows, as the suite's cells allow."]
+                * bool(rows)
+            )
+            or None
+        )
+
+
+def completed(plan: dict[str, Any], study: dict[str, Any]) -> dict[str, Any]:
+    """A study's `confirmation` block, with the sizes and the learner that it leaves unsaid."""
+    sizes, model, plan = plan.get("sizes"), plan.get("model"), dict(plan)
+    if sizes and isinstance(sizes, dict) and isinstance(study.get("sizes"), dict):
+        plan["sizes"] = study["sizes"] | sizes
+    if isinstance(model, dict) and not (model.get("name") or model.get("factory")):
+        if study.get("models"):
+            raise ConfigError("confirmation.model: with `models`, give its name or factory too.")
+        own = study.get("model", {})
+        own = ModelConfig.spelt_out(own) if isinstance(own, str) else own
+        plan["model"] = own | model if isinstance(own, dict) else model
+    return plan

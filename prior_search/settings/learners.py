@@ -8,19 +8,15 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field, JsonValue, field_validator
 
 from dagzoo.core.settings import ConfigError, validate
+from prior_search.settings.space import Dimension, Interval
 from sandwich.config import ModelConfig
 from sandwich.training.config import Training
 
 MAX_MODELS = 8
 BLOCKS = ("model", "training")
-# The first three would give trials unequal means, and the others are no tuning of one learner.
-NOT_SEARCHED = (
-    "training.cells",
-    "training.device",
-    "training.threads",
-    "model.factory",
-    "model.initial_weights",
-)
+# These are no part of a recipe, and all trials must have the same.
+MEANS = ("training.cells", "training.device", "training.threads")
+NOT_SEARCHED = (*MEANS, "model.factory", "model.initial_weights")
 
 
 class ModelEntry(ModelConfig):
@@ -78,15 +74,19 @@ def setups(
     return found
 
 
-def check_searched(path: str, is_fixed: bool, several: bool) -> None:
+def check_searched(path: str, entry: object, models: Sequence[ModelEntry]) -> None:
     """Refuse a path of the space that changes the learner in a way that no search should."""
-    block = path.partition(".")[0]
+    block, _, key = path.partition(".")
     if path in NOT_SEARCHED:
         raise ConfigError(f"space.{path}: this cannot be searched. Set it under {block}.")
-    if is_fixed:
+    if not isinstance(entry, Dimension):
         raise ConfigError(f"space.{path}: give a range or choices, or set it under {block}.")
-    if several and block == "model":
+    if models and block == "model":
         raise ConfigError(f"space.{path}: with `models`, it is unclear whose setting this is.")
+    if models and all(key in model.training for model in models):
+        raise ConfigError(f"space.{path} would change nothing: each of `models` sets its own.")
+    if path == "training.warmup" and isinstance(entry, Interval) and entry.low < 1 < entry.high:
+        raise ConfigError(f"space.{path}: search shares of the budget below 1, or steps from 1.")
 
 
 def make_way(data: dict[str, Any], changes: Mapping[str, Any]) -> None:

@@ -15,7 +15,7 @@ from dagzoo.sources.reading import Reading
 from objectives.scoring.objective import Objective
 from objectives.suite.config import SuiteConfig
 from prior_search.settings.addresses import Stores
-from prior_search.settings.confirming import MAX_SEEDS, Confirming
+from prior_search.settings.confirming import MAX_SEEDS, Confirming, completed
 from prior_search.settings.learners import (
     MAX_MODELS,
     ModelEntry,
@@ -123,10 +123,8 @@ class Study(Block):
         if isinstance(sizes, dict) and Sizes.model_fields.keys() - sizes:
             stored = [baseline.prior] if baseline.prior.fixed_sizes else []
             data["sizes"] = {**shared_sizes([prior.prior, *stored]), **sizes}
-        plan = data.get("confirmation")
-        if isinstance(plan, dict) and isinstance(own := plan.get("sizes"), dict) and own:
-            held = data.get("sizes", {})
-            data["confirmation"] = plan | {"sizes": (held if isinstance(held, dict) else {}) | own}
+        if isinstance(plan := data.get("confirmation"), dict):
+            data["confirmation"] = completed(plan, data)
         if "space" in data:
             known = Paths(prior.prior, model=ModelConfig(), training=Training())
             data["space"] = read_space(data["space"], known)
@@ -160,7 +158,7 @@ class Study(Block):
                 "has its place in the list, as in models.0.width."
             )
         for path in filter(is_learners, self.space):
-            check_searched(path, path in fixed_values(self.space), bool(self.models))
+            check_searched(path, self.space[path], self.models)
             if self.confirmation.model:
                 raise ConfigError(
                     f"space.{path} tunes the trials' learner, and confirmation.model trains "
@@ -183,7 +181,11 @@ class Study(Block):
 
     def tuning(self, number: int, point: Point) -> Point:
         """A trial's values for the learner. The baseline and whole starts leave it as it is."""
-        searched = {path: value for path, value in point.items() if is_learners(path)}
+        searched = {
+            path: value
+            for path, value in point.items()
+            if is_learners(path) and not (self.models and value == self.paths().value(path))
+        }
         return {} if self._whole_prior(number) else searched
 
     @property
@@ -241,7 +243,10 @@ class Study(Block):
     @property
     def confirmation_suite(self) -> SuiteConfig:
         own = self.confirmation.model_dump(include={"cells", "context_rows"}, exclude_none=True)
-        return self.suite.model_copy(update=own)
+        suite, rows = self.suite, self.confirmation.context_rows or self.suite.context_rows
+        # Else the budget of cells would cut the longer episodes short again.
+        longer = max((rows + suite.test_rows) / (suite.context_rows + suite.test_rows), 1)
+        return suite.model_copy(update={"cells": round(suite.cells * longer)} | own)
 
     @property
     def confirming(self) -> Self:

@@ -82,3 +82,15 @@ def test_a_path_of_every_part_sets_them_all(tmp_path):
     for part in ("inner.mixture.easy", "inner.mixture.hard", "other"):
         assert value_at(prior, f"mixture.{part}.task.classes") == [2, 3]
         assert value_at(prior, f"mixture.{part}.curriculum.start.task.label_noise") == 0.2
+
+
+def test_one_parts_own_value_stands_in_any_order(tmp_path):
+    read(tmp_path, MOVING)
+    changes = {"mixture.easy.task.min_skill": 0.3, "task.min_skill": 0.05}
+    parts = load_prior(tmp_path / "prior.yaml", changes).mixture.values()
+    assert [part.prior.task.min_skill for part in parts] == [0.3, 0.05]
+
+
+def test_one_end_of_a_start_takes_the_other_from_the_changed_prior():
+    prior = load_prior("reference", {"curriculum.start.layout.nodes.min": 1, "layout.nodes.max": 4})
+    assert prior.at(0).layout.nodes == (1, 4)

@@ -217,6 +217,18 @@ def test_a_file_or_an_option_chooses_the_learners_anew(tmp_path):
         assert [setup.label for setup in load_study(tmp_path / path, overrides).setups()] == [label]
 
 
+def test_confirmation_completes_its_learner_and_pays_for_its_rows():
+    study = load_study(
+        "standard", {"confirmation.model.width": 64, "confirmation.context_rows": 384}
+    )
+    [(label, model, _)] = study.confirming.setups()
+    assert (label, model.width) == ("transformer", 64)
+    assert study.confirmation_suite.cells == 2 * study.suite.cells
+    settings = {"confirmation.model": "transformer", "training.learning_rate": 0.1}
+    with pytest.raises(ConfigError, match=r"confirmation\.model\.training\.learning_rate"):
+        compare_priors(["reference", "filtered"], "smoke", overrides=settings)
+
+
 RATE = {"space.training.learning_rate": {"low": 0.01, "high": 0.1}}
 TWO = {"models": ["sandwich", "transformer"]}
 
@@ -236,6 +248,9 @@ TWO = {"models": ["sandwich", "transformer"]}
         ({"space.training.learning_rate": {"low": 0, "high": 1}}, "greater than 0"),
         ({"space.model.layers": {"low": 1, "high": 3}}, "no such size"),
         (RATE | {"confirmation.model": "transformer"}, "leave one of them out"),
+        ({"space.training.warmup": {"low": 0, "high": 20}}, "or steps from 1"),
+        (RATE | {"models": [{"training": {"learning_rate": 0.1}}]}, "would change nothing"),
+        (TWO | {"confirmation.model.width": 8}, "give its name"),
         ({"starts": [{"training.warmup": 2}]}, "only searched paths"),
         ({"confirmation.budget_scale": [1, 0]}, "a number above 0"),
     ],
