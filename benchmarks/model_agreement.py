@@ -1,4 +1,4 @@
-"""Whether learners rank priors alike. It is meant for a GPU with a dozen cores beside it.
+"""Whether learners rank priors alike. It takes hours on a CPU.
 
     python benchmarks/model_agreement.py tabicl:48 transformer:6 transformer:24 sandwich:6
     python benchmarks/model_agreement.py --binary nanotabpfn:4.8 transformer:4.8 sandwich:4.8
@@ -90,6 +90,7 @@ def train(
 
 def generators() -> Executor:
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     torch.set_float32_matmul_precision("high")
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     spawn = multiprocessing.get_context("spawn")
@@ -116,23 +117,32 @@ def main() -> None:
     )
     parser.add_argument("learners", nargs="+", metavar="LEARNER:MILLIONS")
     parser.add_argument("--binary", action="store_true")
+    parser.add_argument("--priors", nargs="+", help="by default, all")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("runs/agreement"))
     given = parser.parse_args()
-    named = priors(given.binary)
-    runs = pd.MultiIndex.from_product([named, range(given.seeds)], names=["prior", "seed"])
+    named = {n: p for n, p in priors(given.binary).items() if n in (given.priors or [n])}
+    runs = [*product(named, range(given.seeds))]
     given.out.mkdir(parents=True, exist_ok=True)
-    kind = f"{'-binary' * given.binary}-{given.seeds}.csv"
-    paths = {name: given.out / (name.replace(":", "-") + kind) for name in given.learners}
-    missing = [learner for learner, path in paths.items() if not path.exists()]
+
+    def path(learner: str, prior: str, seed: int) -> Path:
+        name = f"{learner.replace(':', '-')}{'-binary' * given.binary}-{prior}-{seed}"
+        return given.out / f"{name}.csv"
+
+    # A CPU gains nothing from training them side by side, and would keep nothing until the end.
+    groups = [runs] if find_device("auto").type == "cuda" else [[run] for run in runs]
     with generators() as pool:
-        for learner, models in train(missing, [*product(named.values(), range(given.seeds))], pool):
-            found = models.losses(episodes("validation", given.binary))
-            found.T.set_axis(runs).to_csv(paths[learner])
+        for group in groups:
+            missing = [n for n in given.learners if not all(path(n, *r).exists() for r in group)]
+            for learner, models in train(missing, [(named[n], seed) for n, seed in group], pool):
+                found = models.losses(episodes("validation", given.binary))
+                for run, (_, losses) in zip(group, found.items(), strict=True):
+                    losses.rename("log_loss").to_csv(path(learner, *run), index_label="table")
     losses = {
-        name: pd.read_csv(path, index_col=[0, 1]).mean(axis=1) for name, path in paths.items()
+        learner: [pd.read_csv(path(learner, *run))["log_loss"].mean() for run in runs]
+        for learner in given.learners
     }
-    report(pd.DataFrame(losses))
+    report(pd.DataFrame(losses, pd.MultiIndex.from_tuples(runs, names=["prior", "seed"])))
 
 
 if __name__ == "__main__":

@@ -69,7 +69,8 @@ class Comparison(Block):
         """The sentence that says what the intervals count."""
         start = f"The {LEVEL:.0%} intervals count {self.seeds} training seeds for each prior and"
         if self.unit == "tables":
-            return f"{start} {self.tables} test tables."
+            few = " So few can miss a kind of table on which it loses." * (self.tables < 10)
+            return f"{start} {self.tables} test tables.{few}"
         tables = "this table" if self.tables == 1 else f"these {self.tables} tables"
         return (
             f"{start} the test rows. They hold for new rows of {tables} only: "

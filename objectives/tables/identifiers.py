@@ -10,7 +10,7 @@ from objectives.tables.table import Floats
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index)?$|^unnamed: \d+$)|[a-z]I[dD]$")
 _NUMBERED = re.compile(
     r"(account|case|client|customer|employee|invoice|member|order|participant|patient|person|record"
-    r"|respondent|row|sample|serial|student|subject|user)[\W_]?(id|key|no|nr|num|number)\.?$"
+    r"|respondent|row|sample|serial|student|subject|u?subj|user|cust|emp|pat)[\W_]?(id|key|no|nr|num|number)\.?$"
     r"|^(mrn|pid|rownames|seqn|ssn|uid)$",
     re.IGNORECASE,
 )

@@ -91,7 +91,8 @@ def _fitted(place: str, rows: Iterator[Row], names: list[str], notes: list[str])
         else:
             below = [cells, *(rest for _, rest in islice(rows, MAX_FOOTNOTES))]
             # A file that was cut short also ends in a short row, but not in words that stand apart.
-            words = re.search(r"[^\W\d]{2}", cells[0]) and (len(cells) == 1 or number > last + 1)
+            apart = len(cells) == 1 or number > last + 1 or cells[0].count(" ") > 2
+            words = apart and re.search(r"[^\W\d]{2}|^[nN] ?=", cells[0])
             last_rows = len(below) <= MAX_FOOTNOTES and not any(map(fits, below[1:]))
             if not (last_rows and (words or _NOTE.match(cells[0]))):
                 raise TableError(

@@ -19,7 +19,7 @@ from dagzoo.core.files import typed_path
 from dagzoo.core.settings import ConfigError
 from prior_search.record import trials as trial_files
 from prior_search.record.confirmation import Confirmation
-from prior_search.record.files import read_json, write_text
+from prior_search.record.files import Damaged, read_json, write_text
 from prior_search.record.fingerprint import Fingerprint, input_changes, setting_changes
 from prior_search.record.marks import checksum, is_ours, marked, place_for, unused_name
 from prior_search.record.models import ModelStore
@@ -159,6 +159,9 @@ class StudyFolder:
                     "as in objective.lambda_worst=1."
                 )
         study, trials = self.read_study(overrides), list(self.read_trials().values())
+        for path in self.path.glob("trials/*"):
+            if path.name.isdecimal() and not (path / "trial.json").exists():
+                raise Damaged(path / "trial.json", "it is missing")
         if len({trial.result.suite for trial in trials if trial.result}) > 1:
             raise ConfigError(f"{self.path} mixes trials that were scored on different episodes.")
         require_one_precision(trial.versions.get("precision") for trial in trials)

@@ -49,6 +49,8 @@ SAVED = {
     "blank rows": lambda f: with_line(f, 9, "\n  \n,,,,,,") + "\n\n",
     "total row": lambda f: text(f) + "Total,5000,1,,,,\n",
     "footnote": lambda f: text(f) + "Provisional figures\n",
+    "footnote with a comma": lambda f: text(f) + "Data from the registry, 2024\n",
+    "count below": lambda f: text(f) + "n = 120\n",
     "footnotes": lambda f: text(f) + "\nExported in May, by the clinic\n* n = 120\n",
     "code fence": lambda f: f"```csv\n{text(f)}```\n",
     "padded footnote": lambda f: text(f[f.columns[::-1]]) + "Source: registry,,,,,,\n",

@@ -77,7 +77,7 @@ def test_chance_and_repeated_rows_make_no_leak(build):
     assert "target away" not in build(pd.concat([frame] * 4)).describe()
 
 
-@pytest.mark.parametrize("name", ["PATIENTID", "visitid", "Patient No.", "MRN"])
+@pytest.mark.parametrize("name", ["PATIENTID", "visitid", "SUBJID", "Patient No.", "MRN"])
 def test_an_identifier_is_known_without_a_break_in_its_name(build, name):
     suite = build(PLAIN.assign(**{name: 100_000 + np.arange(120) ** 2}))
     assert suite.hash == build(PLAIN).hash

@@ -176,6 +176,8 @@ def test_a_deleted_trial_runs_again_and_notes_in_its_folder_are_kept(folder, res
     before = show_study(folder).trials[2]
     (folder / "trials/0002/trial.json").unlink()
     (folder / "trials/0002/notes.txt").write_text("mine")
+    with pytest.raises(ConfigError, match=r"0002.trial\.json is damaged: it is missing"):
+        show_study(folder)
     after = resume().trials[2]
     assert after.params == before.params
     assert after.first_score == pytest.approx(before.first_score, abs=0.01)
