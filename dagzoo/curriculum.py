@@ -1,15 +1,13 @@
 """Settings that move linearly from a value of their own at the start of training."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from dagzoo.core.settings import ConfigError, brief
 from dagzoo.sources.base import TaskSource
 from dagzoo.sources.paths import Paths, flatten, place
-
-Settings = TypeVar("Settings", bound=BaseModel)
 
 # A prior's sizes are the user's to give, so these move only by a factor.
 FIXED = ("task.train_rows", "task.test_rows", "observation.features", "curriculum")
@@ -45,7 +43,7 @@ def check_start(start: Mapping[str, Any], prior: TaskSource) -> None:
     place(values, prior, "curriculum.start")
 
 
-def moved(block: Settings, start: Mapping[str, Any], early: float) -> Settings:
+def moved[Settings: BaseModel](block: Settings, start: Mapping[str, Any], early: float) -> Settings:
     """`early` is 1 at the start, and 0 where the block's own values hold."""
     update: dict[str, Any] = {}
     for name, first in start.items():

@@ -1,7 +1,5 @@
 """The driver: the one process that asks for trials, hands them out and writes what comes back."""
 
-from __future__ import annotations
-
 from collections import Counter, deque
 from collections.abc import Mapping
 from contextlib import ExitStack

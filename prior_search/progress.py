@@ -35,7 +35,7 @@ class Bar:
         self._origin: tuple[float, float] | None = None
         self._share, self._end = 0.0, 0.0
 
-    def __enter__(self) -> "Bar":
+    def __enter__(self) -> Bar:
         self._progress.start()
         return self
 

@@ -26,12 +26,12 @@ class Batch:
     classes: Tensor  # (tasks, classes) bool; False in padding
 
     @classmethod
-    def of(cls, tasks: Sequence[Task], device: torch.device) -> "Batch":
+    def of(cls, tasks: Sequence[Task], device: torch.device) -> Batch:
         blind = [replace(task, y_test=np.empty(0, np.int64)) for task in tasks]
         return cls.with_targets(blind, device)[0]
 
     @classmethod
-    def with_targets(cls, tasks: Sequence[Task], device: torch.device) -> tuple["Batch", Tensor]:
+    def with_targets(cls, tasks: Sequence[Task], device: torch.device) -> tuple[Batch, Tensor]:
         """The batch, and Y_te as (tasks, test rows) with -1 in padding."""
         padded = pad_tasks(tasks, np.nan, PADDING)
         masks = map(_first, [padded.columns, padded.y_train.max(axis=1) + 1])

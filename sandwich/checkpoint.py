@@ -91,7 +91,7 @@ def read_tensors(path: Path, kind: str) -> Stored:
         raise ConfigError(
             f"{path} is damaged, or is not a safetensors file: {error}. {_WAY_OUT[kind]}"
         ) from None
-    except (KeyError, TypeError, ValueError, RecursionError):
+    except KeyError, TypeError, ValueError, RecursionError:
         raise ConfigError(
             f"{path} is a safetensors file, but not a sandwich {kind}, or it is damaged."
         ) from None

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from dagzoo.core.settings import Block
 
+# A `type` statement would put each range under a reference in the JSON Schema.
 Number = TypeVar("Number", bound=float)
 
 
@@ -14,7 +15,7 @@ def _as_pair(value: object) -> object:
     return (value, value) if isinstance(value, Real | str) else value
 
 
-def _ordered(pair: tuple[Number, Number]) -> tuple[Number, Number]:
+def _ordered[End: float](pair: tuple[End, End]) -> tuple[End, End]:
     if pair[0] > pair[1]:
         raise ValueError(f"the range is reversed; write [{pair[1]}, {pair[0]}]")
     return pair

@@ -5,12 +5,9 @@ import re
 import reprlib
 import typing
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class ConfigError(ValueError):
@@ -37,7 +34,9 @@ class _Brief(reprlib.Repr):
 brief = _Brief().repr
 
 
-def validate(model_cls: type[Model], data: object, source: str, context: object = None) -> Model:
+def validate[Model: BaseModel](
+    model_cls: type[Model], data: object, source: str, context: object = None
+) -> Model:
     """`data` as a model, or a ConfigError with each dotted key, its value and the nearest name."""
     try:
         return model_cls.model_validate(data, context=context)

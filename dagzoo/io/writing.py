@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from shutil import disk_usage
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 import numpy as np
@@ -26,8 +26,6 @@ from dagzoo.task import Task
 
 MAX_TASKS = 1_000_000_000
 CHUNK_CELLS = 8_000_000
-
-Result = TypeVar("Result")
 
 
 def write_tasks(
@@ -69,7 +67,7 @@ def write_tasks(
         raise ConfigError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _in_chunks(
+def _in_chunks[Result](
     work: Callable[[range], Result], prior: TaskSource, count: int, workers: int
 ) -> Iterator[tuple[range, Result]]:
     """`work` on each run of task indices, in order. The runs do not depend on `workers`."""

@@ -3,14 +3,12 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Latent states are (columns, rows), so that the long loop runs over contiguous memory.
 Floats = NDArray[np.float32]
@@ -29,7 +27,7 @@ _SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob
 _DIGEST = zlib.crc32(b"".join(source for source in _SOURCES if b"kernels.compiling" in source))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk.
 
     No fastmath, so that a task's last digits do not rest on the compiler's choices.
@@ -43,7 +41,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A scalar function for kernels to call."""
     options = {"error_model": "numpy", "forceinline": True}
     return register_jitable(**options)(function)

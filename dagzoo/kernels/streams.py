@@ -3,12 +3,9 @@
 from bisect import bisect
 from collections.abc import Sequence
 from itertools import count
-from typing import TypeVar
 
 from dagzoo.kernels.compiling import kernel, u64
 from dagzoo.kernels.hashing import derive, mix
-
-Item = TypeVar("Item")
 
 
 @kernel
@@ -34,7 +31,7 @@ class Stream:
         self._first = first
         self.key = count(first).__next__
 
-    def child(self, label: int) -> "Stream":
+    def child(self, label: int) -> Stream:
         """An independent stream, the same however much has been drawn from this one."""
         return Stream(_derive(self._first, label))
 
@@ -56,10 +53,10 @@ class Stream:
         """Log-uniform on low..high, both included."""
         return min(high, int(self.log_uniform(low, high + 1)))
 
-    def pick(self, items: Sequence[Item]) -> Item:
+    def pick[Item](self, items: Sequence[Item]) -> Item:
         return items[int(_random(self.key()) * len(items))]
 
-    def weighted(self, items: Sequence[Item], cumulative: Sequence[float]) -> Item:
+    def weighted[Item](self, items: Sequence[Item], cumulative: Sequence[float]) -> Item:
         """An item, by the running totals of their weights."""
         return items[bisect(cumulative, _random(self.key()) * cumulative[-1], 0, len(items) - 1)]
 

@@ -119,7 +119,7 @@ class TaskSource(Block):
         return {key: value for key, value in data.items() if key != "format"}
 
     @staticmethod
-    def from_yaml(path: str | Path) -> "TaskSource":
+    def from_yaml(path: str | Path) -> TaskSource:
         """The prior in a file, of whatever kind; fields that it leaves out keep their defaults."""
         from dagzoo.sources.loading import read_file
         from dagzoo.sources.reading import Reading

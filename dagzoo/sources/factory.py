@@ -80,7 +80,7 @@ class Factory(Generator):
         function, options = self._function(), self.model_dump(include={"options"})["options"]
         try:
             return function(rng, *shape, **options)
-        except (MemoryError, ImportError, OSError):  # the machine's fault, and no verdict on it
+        except MemoryError, ImportError, OSError:  # the machine's fault, and no verdict on it
             raise
         except Exception as error:
             where = traceback.extract_tb(error.__traceback__)[-1]

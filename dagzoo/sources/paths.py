@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,8 +15,6 @@ NAME = re.compile(r"[\w-]+")
 # What a mapping of these keys describes is a range or choices, and not a block of settings.
 SEARCHED = {"low", "high", "log", "choices"}
 
-Source = TypeVar("Source", bound=TaskSource)
-
 
 class Setting(NamedTuple):
     keys: tuple[str, ...]  # from the top of the prior's file
@@ -24,7 +22,7 @@ class Setting(NamedTuple):
     description: str
     is_option: bool = False  # another's function takes it, so it has no declared type
     is_location: bool = False
-    also: tuple["Setting", ...] = ()  # the same setting of a mixture's other parts
+    also: tuple[Setting, ...] = ()  # the same setting of a mixture's other parts
 
     @property
     def is_pair(self) -> bool:
@@ -154,7 +152,7 @@ def value_at(prior: TaskSource, path: str) -> Any:
     return Paths(prior).value(path)
 
 
-def place(values: Mapping[str, Any], prior: Source, source: str) -> Source:
+def place[Source: TaskSource](values: Mapping[str, Any], prior: Source, source: str) -> Source:
     """`prior` with these values at their paths. What it left unset stays so."""
     # One end of a pair's start takes the other from the changed prior.
     starts = {path: x for path, x in values.items() if "curriculum.start." in path}

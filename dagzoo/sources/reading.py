@@ -18,10 +18,10 @@ class Reading:
     opened: list[Path] = field(default_factory=list)
 
     @classmethod
-    def of(cls, info: ValidationInfo) -> "Reading":
+    def of(cls, info: ValidationInfo) -> Reading:
         return info.context if isinstance(info.context, cls) else cls()
 
-    def entering(self, path: Path) -> "Reading":
+    def entering(self, path: Path) -> Reading:
         """The same reading, inside one more file."""
         whole = path.resolve()
         if whole in self.trail:

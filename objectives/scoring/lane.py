@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
@@ -13,15 +13,13 @@ from dagzoo.core.settings import ConfigError
 if TYPE_CHECKING:
     from objectives.suite.episodes import Episode
 
-Checked = TypeVar("Checked")
-
 
 class PredictionError(ConfigError):
     """A predictor returned something other than what its lane scores."""
 
 
 @dataclass(frozen=True)
-class Lane(Generic[Checked]):
+class Lane[Checked]:
     """How predictions are checked and measured, and which baselines they are set against.
 
     Attributes:

@@ -54,7 +54,7 @@ class Result(_WithMetrics):
     loss_name: str = "log_loss"  # format 1 knew no other, and does not say
     families: dict[str, FamilyResult]
     suite: str  # hash of the episodes: only results that share it can be ranked together
-    models: dict[str, "Result"] = {}  # noqa: RUF012 (each learner's, if this is the mean of several)
+    models: dict[str, Result] = {}  # noqa: RUF012 (each learner's, if this is the mean of several)
 
     @property
     def loss(self) -> float:
@@ -131,7 +131,7 @@ class FamilyWeights:
     ) -> Totals:
         """J, from each family's terms."""
         terms = self.mean(perf), self.mean(cal), None if stab is None else self.mean(stab)
-        worst = self.mean(map(mul, _worst_quarter(regret, self.weights), regret))
+        worst = self.mean(map(mul, _worst_quarter(regret, self.weights), regret, strict=True))
         return Totals(self.objective.total(*terms, worst), *terms, worst)
 
 

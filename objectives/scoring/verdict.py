@@ -31,7 +31,7 @@ class Comparison(Block):
     # Of each table's own relative difference in log loss. Release 0.1.0 did not store them.
     median_relative_log_loss: float | None = None
     share_won: float | None = None  # of the tables: those on which the challenger's is lower
-    models: dict[str, "Comparison"] = {}  # noqa: RUF012 (each learner's, if there are several)
+    models: dict[str, Comparison] = {}  # noqa: RUF012 (each learner's, if there are several)
 
     @property
     def verdict(self) -> Verdict:

@@ -47,7 +47,7 @@ class Rows(NamedTuple):
     def total(self) -> int:
         return self.context + self.test
 
-    def within(self, table: Table) -> "Rows":
+    def within(self, table: Table) -> Rows:
         context = min(self.context, int(self.share * len(table.y) + 1e-9))
         return Rows(context, min(self.test, len(table.y) - context))
 

@@ -22,7 +22,7 @@ LEAST_COLUMNS = 18
 LEAST_DEALT = 6  # with fewer tables, the test would rest on a single one
 
 
-def deal(free: Sequence["Entry"], seed: int) -> None:
+def deal(free: Sequence[Entry], seed: int) -> None:
     """Give every third of the user's tables to test and the others to validation, if enough."""
     if len(free) >= LEAST_DEALT:
         for turn, at in enumerate(stream(seed, "roles").permutation(len(free))):

@@ -189,7 +189,7 @@ def _distinct(column: pd.Series) -> tuple[Indices, NDArray[Any], pa.Array, Float
             return codes, values, pa.nulls(len(values), pa.string()), values
     try:
         codes, raw = column.array.factorize()
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise Unreadable("it holds lists or records", "Leave it out with the type drop.") from None
     values = np.array(raw.astype(str if raw.dtype.kind == "M" else object), object)
     untidy = np.ones(len(values), bool)

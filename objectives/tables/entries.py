@@ -129,7 +129,7 @@ def _add_suite(
 
 def share_rows(one: Entry, other: Entry) -> bool:
     same = one.place == other.place or one.table.hash == other.table.hash
-    return same or any(map(overlap, one.signatures, other.signatures))
+    return same or any(map(overlap, one.signatures, other.signatures, strict=True))
 
 
 def _refuse_repeats(entry: Entry, earlier: list[Entry]) -> None:

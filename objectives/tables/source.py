@@ -107,7 +107,7 @@ class TableSource(Block):
         return f"openml-suite:{self.openml_suite}" if self.openml_suite else self.frame
 
     @classmethod
-    def parse(cls, text: str) -> "TableSource":
+    def parse(cls, text: str) -> TableSource:
         """Read `FILE:TARGET`, `FOLDER:TARGET`, `openml:ID[:TARGET]` or `openml-suite:ID`."""
         place, _, rest = text.partition(":")
         number, _, target = rest.partition(":")

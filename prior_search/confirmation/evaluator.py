@@ -4,8 +4,6 @@ Each model is trained once and its weights are kept, so that the test episodes m
 baseline's models and the chosen challenger's.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean

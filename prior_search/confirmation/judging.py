@@ -1,7 +1,5 @@
 """The two uses of the evaluator: confirming a study's winner, and comparing any priors."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory

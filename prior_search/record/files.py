@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 import objectives
 from dagzoo.core.files import atomic_write
-from dagzoo.core.settings import ConfigError, Model, validate
+from dagzoo.core.settings import ConfigError, validate
 from prior_search.record.marks import checksum
 
 if TYPE_CHECKING:
@@ -57,11 +57,13 @@ def write_json(
     write_text(path, json.dumps(data, indent=indent, separators=None if indent else (",", ":")))
 
 
-def read_json(model: type[Model], path: Path) -> Model:
+def read_json[Model: BaseModel](model: type[Model], path: Path) -> Model:
     return read_record(model, path)[0]
 
 
-def read_record(model: type[Model], path: Path) -> tuple[Model, dict[str, str] | None]:
+def read_record[Model: BaseModel](
+    model: type[Model], path: Path
+) -> tuple[Model, dict[str, str] | None]:
     """The record and its files' checksums, or None for these if it was written without."""
     content = read_checked(path, None)
     try:

@@ -71,7 +71,7 @@ def _read(path: Path) -> pd.DataFrame:
         stored = pd.read_parquet(path)
         categories = dict.fromkeys(stored.attrs["categories"], "category")
         frame = stored.astype(categories).set_axis(stored.attrs["names"], axis=1)
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         raise ConfigError(
             f"{path} is damaged. Remove it, and give the study its table again."
         ) from None

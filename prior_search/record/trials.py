@@ -121,7 +121,7 @@ def _adds_up(trial: Trial, study: Study) -> bool:
         again = trial.model_copy(
             update={"result": objectives.reweigh(trial.result, study.objective)}
         )
-    except (ValueError, LookupError, ZeroDivisionError):  # a family or a seed is gone
+    except ValueError, LookupError, ZeroDivisionError:  # a family or a seed is gone
         return False
     pairs = zip(trial.scores.values(), again.scores.values(), strict=True)
     return len(trial.seeds) == study.seeds and all(isclose(a or 0, b or 0) for a, b in pairs)

@@ -58,7 +58,7 @@ def history(ranking: Ranking, challenger: int | None) -> History:
 def _noise(trials: tuple[Trial, ...]) -> float | None:
     """The gap that two trials of one prior stay within, 19 times in 20. None with one seed."""
     errors = [
-        (trial.result.standard_error, len({record.seed for record in trial.seeds}) - 1)
+        (trial.result.standard_error, len(trial.seeds) // max(len(trial.result.models), 1) - 1)
         for trial in trials
         if trial.result and trial.result.standard_error is not None
     ]

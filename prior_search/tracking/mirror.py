@@ -1,7 +1,5 @@
 """Keeps MLflow and the shared stores up to the result files. The search never waits on them."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time

@@ -1,7 +1,5 @@
 """Trials in flight: a job goes out for each learner and seed, and a trial comes back."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The forest's and the other baselines' scores, computed on the workers and kept."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

@@ -175,7 +175,7 @@ def start_workers(
             count = min(workers or max(1, CPU_COUNT // threads), jobs)
             try:
                 private = stack.enter_context(local_cluster(count))
-            except RuntimeError as error:
+            except (RuntimeError, OSError) as error:  # Dask may lose its socket as it gives up
                 cause = str(error.__cause__ or error).rstrip(".")
                 raise ConfigError(f"A worker did not start: {cause}. Try again.") from None
             client = Client(private, set_as_default=False)
@@ -189,7 +189,7 @@ def start_workers(
             pool = Workers(client, workers, limits, room if scheduler is None else None)
             pool.hold(episodes)
             yield pool
-        except (FutureCancelledError, ClosedClientError, CommClosedError):
+        except FutureCancelledError, ClosedClientError, CommClosedError:
             raise ConfigError("The scheduler was lost. The same command carries on.") from None
         except KilledWorker:
             raise ConfigError("Workers keep dying; the usual cause is a lack of memory.") from None

@@ -2,21 +2,19 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from prior_search.workers.cluster import Ticket, Workers
 from prior_search.workers.job import Failure, Job, Outcome
 
-Owner = TypeVar("Owner", bound=Hashable)
 
-
-class Ended(NamedTuple, Generic[Owner]):
+class Ended[Owner: Hashable](NamedTuple):
     owner: Owner
     job: Job
     outcome: Outcome | Failure
 
 
-class JobQueue(Generic[Owner]):
+class JobQueue[Owner: Hashable]:
     """Hands out no more jobs than there are workers, and drops an owner's others when one fails.
 
     Dask blames a worker's death on every job that was queued on it, and a trial that is asked

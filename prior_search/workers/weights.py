@@ -24,7 +24,7 @@ def unpack(weights: bytes, config: ModelConfig, training: Training) -> list[nn.M
         tensors = safetensors.torch.load(weights)
         signature = tensors.pop("checksum", None)  # release 0.1.0 stored none
         models.load_state_dict(tensors)
-    except (SafetensorError, RuntimeError):
+    except SafetensorError, RuntimeError:
         intact = False
     else:
         finite = all(weight.isfinite().all() for weight in models.parameters())

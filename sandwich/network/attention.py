@@ -37,7 +37,7 @@ class Neighbours(NamedTuple):
     values: Tensor  # (tasks, (1 + signals) × classes, train rows): labels, then signals
 
     @classmethod
-    def of(cls, scales: Tensor, points: Tensor, labels: Labels, signals: Tensor) -> "Neighbours":
+    def of(cls, scales: Tensor, points: Tensor, labels: Labels, signals: Tensor) -> Neighbours:
         keys = scales * points[:, None]
         offsets = (1e9 * (labels.rows[:, None] - 1)).sub((keys * keys).sum(2, True), alpha=0.5)
         return cls(scales, keys, offsets, by_task(torch.cat([labels.one_hot[None], signals])))

@@ -32,7 +32,7 @@ class Labels(NamedTuple):
     size: Tensor  # (tasks, 1, 1): training rows
 
     @classmethod
-    def of(cls, batch: Batch) -> "Labels":
+    def of(cls, batch: Batch) -> Labels:
         names = torch.arange(batch.classes.shape[1], device=batch.y_train.device)
         one_hot = (batch.y_train[:, None] == names[:, None]).float()
         rows = one_hot.sum(1, keepdim=True)
@@ -80,7 +80,7 @@ class RowSummariser(nn.Module):
         states = states.float() * cells.column_shares.sign()[..., None]
         keys, points = map(by_task, states.split([KEY_WIDTH, POINT_WIDTH]))
         sides = [labels.rows.shape[2], keys.shape[2] - labels.rows.shape[2]]
-        train, test = map(Rows, keys.split(sides, 2), points.split(sides, 2))
+        train, test = map(Rows, keys.split(sides, 2), points.split(sides, 2), strict=True)
         return RowSummaries(train, test, labels)
 
 

@@ -35,8 +35,8 @@ class Step(NamedTuple):
 class Trained:
     """θ*(φ), with what made it."""
 
-    model: "nn.Module"
-    halfway: "nn.Module"  # the model when half the budget was spent
+    model: nn.Module
+    halfway: nn.Module  # the model when half the budget was spent
     prior: TaskSource
     config: ModelConfig  # with the learner's own values spelled out, as in the next
     training: Training

@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 
 from dagzoo import ConfigError
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -23,14 +21,14 @@ class Ranks:
     host_group: Any = None  # carries tasks between the CPUs, which the GPUs need not wait for
 
     @classmethod
-    def current(cls) -> "Ranks":
+    def current(cls) -> Ranks:
         """Those of torch's default process group, if it has one."""
         if not (distributed.is_available() and distributed.is_initialized()):
             return cls()
         rank, count = distributed.get_rank(), distributed.get_world_size()
         return cls(rank, count, distributed.new_group(backend="gloo"))
 
-    def gather(self, own: Item) -> list[Item]:
+    def gather[Item](self, own: Item) -> list[Item]:
         """What each rank gives, in the order of ranks."""
         every = [own] * self.count
         if self.count > 1:

@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     column_mask: Tensor  # (tasks, 1, columns, columns), added to scores
 
     @classmethod
-    def of(cls, batch: Batch) -> "Layout":
+    def of(cls, batch: Batch) -> Layout:
         rows = (batch.y_train != PADDING)[:, None, None]
         columns = [batch.columns, batch.classes]
         scales = torch.cat([each / each.sum(1, keepdim=True).sqrt() for each in columns], 1)

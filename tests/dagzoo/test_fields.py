@@ -131,8 +131,12 @@ def train_rows(task):
     return len(task.y_train)
 
 
+def skill_of_trees(task):
+    return tree_skill(Stream(1), task.x_train.T.copy(), task.y_train)
+
+
 def trees_lead(task):
-    return tree_skill(Stream(1), task.x_train.T.copy(), task.y_train) - skill(task)
+    return skill_of_trees(task) - skill(task)
 
 
 def order_of_classes(task):
@@ -169,7 +173,7 @@ CASES = {
     "layout.rule_share": (0, 1, skill, APART),
     "layout.factor_share": (0, 1, skill, APART),
     "layout.additive_share": (0, 1, linear_fit, APART | {"task.kind": "regression"}),
-    "layout.ensemble_share": (0, 1, trees_lead, APART | {"count": 200}),
+    "layout.ensemble_share": (0, 1, skill_of_trees, APART),
     **{f"mechanism.families.{name}": (0, 8, share_of(name), {}) for name in BASE_LOGITS},
     "mechanism.tilt": (-1, 1, NONLINEAR, {}),
     "mechanism.interaction_order": (None, 1, collinearity, LINEAR),

@@ -68,7 +68,7 @@ def test_any_admissible_prior_gives_a_valid_task_or_a_prior_error(data, seed, pr
         prior = Prior.model_validate(data)
         with mock.patch.object(sampling, "MAX_ATTEMPTS", 8):
             task = sample_task(prior, seed, 3, progress)
-    except (ValidationError, PriorError):
+    except ValidationError, PriorError:
         assume(False)
     train, test, most = task_shape(prior, seed, 3, progress)
     columns = len(task.feature_types)

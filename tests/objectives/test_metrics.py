@@ -35,7 +35,7 @@ def test_metrics_agree_with_scikit_learn_on_episodes_of_mixed_shapes():
         p = p / np.pad(p, [(0, 0), (0, 10 - p.shape[1])]).sum(axis=1, keepdims=True)
         assert row.log_loss == approx(reference.log_loss(y, p))
         assert row.accuracy == approx(reference.accuracy_score(y, p.argmax(axis=1)))
-        assert row.brier == approx(sum(map(reference.brier_score_loss, truth.T, p.T)))
+        assert row.brier == approx(sum(map(reference.brier_score_loss, truth.T, p.T, strict=True)))
         assert row.roc_auc == approx(reference.roc_auc_score(truth, p))
 
 

@@ -209,7 +209,7 @@ def small_disk(tmp_path):
     try:
         mount = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk]
         subprocess.run(mount, check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         yield None
     else:
         yield disk

@@ -12,6 +12,7 @@ from dagzoo import ConfigError, Prior, load_prior
 from dagzoo.sources.loading import shipped_priors
 from dagzoo.sources.paths import Paths, place, value_at
 from objectives import TableSource
+from prior_search.report.importance import SPARE_TRIALS
 from prior_search.settings.loading import SHIPPED, load_study
 from prior_search.settings.overrides import parse_settings
 from prior_search.settings.space import (
@@ -38,13 +39,12 @@ def test_four_studies_ship():
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_a_shipped_space_touches_all_six_blocks_and_its_ranges_hold_the_reference(name):
+def test_a_shipped_study_searches_every_change_and_can_say_what_mattered(name):
     study = load_study(name)
     searched = dimensions(study.space)
-    assert {path.split(".")[0] for path in searched} == set(Prior.model_fields)
     point = {path: value_at(study.base_prior, path) for path in searched}
-    # Two of them fix fields, at values that were chosen on the validation tables.
-    assert (study.prior_at(point) == study.base_prior) == (name not in ("quick", "standard"))
+    assert study.prior_at(point) == study.base_prior
+    assert study.trials > len(searched) + SPARE_TRIALS or name == "smoke"
     assert study.seeds >= 2
 
 
