@@ -26,7 +26,7 @@ def zero_inflated(rng: Stream, column: Floats, train: int) -> Floats:
 
 def rounded(rng: Stream, column: Floats, train: int) -> Floats:
     low, high = column[:train].min(), column[:train].max()
-    return np.rint((column - low) / (high - low) * rng.log_integer(2, 30))  # type: ignore[no-any-return]
+    return np.rint((column - low) / (high - low) * rng.log_integer(2, 30))
 
 
 def counted(rng: Stream, column: Floats, train: int) -> Floats:
@@ -37,7 +37,7 @@ def counted(rng: Stream, column: Floats, train: int) -> Floats:
 def rated(rng: Stream, column: Floats, train: int) -> Floats:
     steps = rng.pick((3, 4, 5, 5, 7, 10))
     cuts = np.linspace(-1.5, 1.5, steps + 1)[1:-1] + normal(rng.key(), 1, steps - 1, 0.2)[0]
-    return np.sort(cuts + rng.uniform(-0.7, 0.7)).searchsorted(column).astype(f32)
+    return np.sort(cuts + rng.uniform(-0.7, 0.7)).searchsorted(column).astype(f32)  # type: ignore[no-any-return]
 
 
 def flagged(rng: Stream, column: Floats, train: int) -> Floats:

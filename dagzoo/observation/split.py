@@ -1,5 +1,7 @@
 """Which rows are test rows: a stratified or random split, or one under a shift."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dagzoo.kernels.compiling import Floats, Indices, f32, kernel
@@ -12,7 +14,7 @@ from dagzoo.targets.labels import Labels
 SELECTION = 3.0
 
 
-def class_quotas(counts: list[int], ideal: list[float], total: int) -> list[int]:
+def class_quotas(counts: list[int], ideal: Sequence[float], total: int) -> list[int]:
     """Test rows for each class, by largest remainder, leaving each class on both sides."""
     quotas = [min(max(int(i), 1), n - 1) if n else 0 for i, n in zip(ideal, counts, strict=True)]
     while (short := total - sum(quotas)) != 0:
@@ -47,7 +49,7 @@ def split_rows(
     strata = y if classified else np.zeros(rows, np.intp)
     counts = np.bincount(strata).tolist()
     shuffled, queue = distinct(rng.key(), rows, rows), distinct(rng.key(), rows, rows)
-    ideal = [count * (rows - train) / rows for count in counts]
+    ideal: Sequence[float] = [count * (rows - train) / rows for count in counts]
     if covariate or label:
         luck = normal(rng.key(), 1, rows, 1.0)
         by_features = standardized(normal(rng.key(), 1, len(x), 1.0).dot(standardized(x.copy())))

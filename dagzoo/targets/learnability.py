@@ -19,7 +19,7 @@ TREES, DEPTH, RESAMPLES = 25, 6, 200
 def centred_targets(y: Labels) -> Floats:
     """(rows, outputs): one-hot labels or the numeric target, less the mean predictor."""
     if y.dtype.kind == "f":
-        return (y - y.mean())[:, None]  # type: ignore[no-any-return]
+        return np.asarray(y - y.mean(), f32)[:, None]
     shares = np.bincount(y) / len(y)
     return (np.eye(len(shares)) - shares).astype(f32).take(y, 0)
 

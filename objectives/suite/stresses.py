@@ -88,7 +88,7 @@ def label_shift(table: Table, rows: Rows, rng: Generator) -> Task:
 @stress
 def few_columns(table: Table, rows: Rows, rng: Generator) -> Task:
     """Only a few random columns are seen: the others become noise, as unmeasured causes do."""
-    seen = min(rng.choice(FEW_COLUMNS), (table.x.shape[1] + 1) // 2)
+    seen = min(int(rng.choice(FEW_COLUMNS)), (table.x.shape[1] + 1) // 2)
     return split(narrowed(table, seen, rng), rows, rng)
 
 

@@ -125,7 +125,7 @@ class Column:
 
     def share(self, values: Floats) -> float:
         """Of the cells that are not missing, those that have a value."""
-        return float(self.counts[~np.isnan(values)].sum() / max(self.counts.sum(), 1))
+        return int(self.counts[~np.isnan(values)].sum()) / max(int(self.counts.sum()), 1)
 
     def spread(self, values: Floats) -> Floats:
         by_row: Floats = np.append(values, np.nan)[self.codes]
