@@ -102,7 +102,7 @@ def report(losses: pd.DataFrame) -> None:
     means = losses.groupby("prior", sort=False).mean()
     print(means.round(4).to_string())
     picks = np.random.default_rng(0).integers(len(means), size=(DRAWS, len(means)))
-    for learner in means.columns[1:]:
+    for learner in means.columns[1:] if len(means) > 2 else ():
         pairs = means[[means.columns[0], learner]].to_numpy()
         low, high = np.nanquantile([spearmanr(pairs[pick])[0] for pick in picks], [0.025, 0.975])
         print(

@@ -85,13 +85,15 @@ def generated(
 class _WithoutBranches(TorchFunctionMode):
     """vmap allows no branch on a tensor's value, and tabicl has two kinds.
 
-    They skip columns that are overwritten later, and handle over ten classes. `Population.losses`
-    checks that the logits stay the same.
+    They skip columns that are overwritten later, and handle over ten classes. The first step
+    checks that the gradient stays the same.
     """
 
     def __torch_function__(self, function, types, arguments=(), keywords=None):
         if function in (Tensor.__bool__, Tensor.item):
             return False
+        if function is Tensor.detach:  # of what seems to need no gradient, as all does under vmap
+            return arguments[0]
         if function is torch.tensor and isinstance(arguments[0], float):  # its copy would wait
             return torch.full((), *arguments, **keywords or {})
         if function is nn.functional.scaled_dot_product_attention:  # faster on such short rows
@@ -125,18 +127,35 @@ class Population:
     def _logits(self, weights: Tensor, *batch: Tensor) -> Tensor:
         parts = weights.split([shape.numel() for shape in self.shapes.values()])
         named = {n: p.view(s) for (n, s), p in zip(self.shapes.items(), parts, strict=True)}
-        with _WithoutBranches():
-            logits = torch.func.functional_call(self.network, named, (Batch(*batch),))
+        logits = torch.func.functional_call(self.network, named, (Batch(*batch),))
         return logits.masked_fill(~batch[-1][:, None], -torch.inf)
+
+    def _all_logits(self, batch: Sequence[Tensor], most: int | None = None) -> Tensor:
+        """From arrays with a row for each model, of which at `most` so many run at once."""
+        if self.size == 1:
+            return self._logits(self.weights, *(array[0] for array in batch))[None]
+        with _WithoutBranches():
+            return torch.vmap(self._logits, chunk_size=most)(
+                self.weights.view(self.size, -1), *batch
+            )
+
+    def _check(self, gradient: Tensor, batch: Sequence[Tensor], targets: Tensor) -> None:
+        """That the first model's gradient is the one that it would get alone."""
+        own = self.weights.detach().view(self.size, -1)[0].clone().requires_grad_()
+        logits = self._logits(own, *(array[0] for array in batch))
+        cross_entropy(logits.flatten(0, 1), targets[0].flatten()).backward()
+        assert (gradient - own.grad).norm() < 0.03 * own.grad.norm(), "vmap changed the gradient"
 
     def step(self, arrays: Sequence[Tensor], classes: int) -> None:
         """Each array has a row for each model."""
         x_train, y_train, x_test, y_test, categorical, columns = arrays
         present = torch.arange(classes, device=self.device) <= y_train.amax(2, keepdim=True)
         batch = x_train, y_train, x_test, categorical, columns, present
-        logits = torch.vmap(self._logits)(self.weights.view(self.size, -1), *batch)
+        logits = self._all_logits(batch)
         (self.size * cross_entropy(logits.flatten(0, 2), y_test.flatten())).backward()
         gradients = self.weights.grad.view(self.size, -1)
+        if not self.steps:
+            self._check(gradients[0], batch, y_test)
         gradients *= CLIP_NORM / gradients.norm(dim=1, keepdim=True).clamp(min=CLIP_NORM)
         *_, before, after = self.plan[self.steps]
         self.optimizer.step(rate_share(self.recipe, self.steps, before, after), 1)
@@ -146,16 +165,12 @@ class Population:
     def losses(self, episodes: Sequence[Episode]) -> pd.DataFrame:
         """Log loss, with a row for each table and a column for each model."""
         self.optimizer.use_for_scoring(True)
-        weights, found = self.weights.view(self.size, -1), []
+        found = []
         for episode in episodes:
             batch, targets = Batch.with_targets([episode.task], self.device)
             arrays = [getattr(batch, field.name) for field in fields(batch)]
             most = max(1, SCORED_CELLS // (batch.x_train.numel() + batch.x_test.numel()))
-            logits = torch.vmap(self._logits, (0, *[None] * 6), chunk_size=most)(weights, *arrays)
-            if not found:
-                own = map(self.network.get_parameter, self.shapes)
-                nn.utils.vector_to_parameters(weights[0], own)
-                torch.testing.assert_close(logits[0], self.network(batch), atol=0.1, rtol=0.02)
+            logits = self._all_logits([a.expand(self.size, *a.shape) for a in arrays], most)
             chances = logits.softmax(3)[:, 0, torch.arange(targets.shape[1]), targets[0]]
             found.append(-chances.clamp(min=FLOOR).log().mean(1))
         tables = [episode.table for episode in episodes]

@@ -79,7 +79,7 @@ def _module(name: str) -> Any:
 
 def _key(column: Any) -> bytes:
     """The same in any order of the rows."""
-    return np.sort(column).tobytes()
+    return bytes(np.sort(column).tobytes())
 
 
 @contextmanager
