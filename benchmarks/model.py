@@ -65,7 +65,7 @@ class Contender:
 
 @cache
 def episodes(role: str, rows: int) -> tuple[objectives.Episode, ...]:
-    return objectives.benchmark_episodes(role, context_rows=rows, splits=SPLITS)
+    return objectives.benchmark_episodes(role, context_rows=rows, splits=SPLITS, suite="uci34")
 
 
 @cache

@@ -6,7 +6,7 @@
     python benchmarks/search.py budgets DIR     the ranking of a study's priors at 10× the budget
     python benchmarks/search.py plain DIR...    their winners on the unstressed real test tables
 
-The studies must be `standard`, at any seeds.
+The studies must be studies/priors/tuned.study.yaml, at any seeds.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 import objectives
 import sandwich
 from dagzoo.core.threads import one_thread
+from dagzoo.sources.loading import shipped_priors
 from objectives import Result
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import Ranking, SeedRecord, Trial
@@ -37,7 +38,9 @@ from prior_search.settings.study import Study
 from prior_search.workers.weights import unpack
 
 TRIALS = Path(__file__).with_name("search_trials.csv")
-STANDARD = load_study("standard")
+# The recorded trials are of this study.
+RECORDED = shipped_priors()["tuned"].with_name("tuned.study.yaml")
+STANDARD = load_study(RECORDED)
 ONE_SEED = STANDARD.objective.model_copy(update={"lambda_stab": 0})
 UNTIMED = SeedRecord(seed=0, clipped_share=0, generate_seconds=0, train_seconds=0, score_seconds=0)
 
@@ -126,7 +129,7 @@ def samplers(repeats: int) -> None:
         settings = {"sampler": sampler, "early_stopping": share}
         # The GP takes longer than all the others together.
         seeds = range(repeats // 4 if sampler == "gp" else repeats)
-        studies = [load_study("standard", settings | {"seed": seed}) for seed in seeds]
+        studies = [load_study(RECORDED, settings | {"seed": seed}) for seed in seeds]
         found = np.array([simulate(study, surrogate, budgets) for study in studies])
         cells = [f"{each.mean():.4f} ± {sem(each):.4f}" for each in found.T]
         print(
