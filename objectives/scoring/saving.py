@@ -25,6 +25,8 @@ class Saving(Block):
         return f"{beyond}{factor:.2f}×"
 
     def __str__(self) -> str:
+        if self.low == self.high:  # the whole interval lies beyond the budgets
+            return self.text(self.value)
         return f"{self.text(self.value)} [{self.text(self.low)}, {self.text(self.high)}]"
 
 

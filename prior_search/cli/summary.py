@@ -42,10 +42,11 @@ def print_ranking(console: Console, ranking: Ranking, top: int) -> None:
         style = "bold" if trial is best else None
         table.add_row("" if breaches else str(rank), name, score, error, *terms, worst, style=style)
     states = Counter(trial.state for trial in ranking.trials)
+    named = f", {ranking.baseline_name}".removesuffix(", the baseline")
     stopped = f"{states['PRUNED']} stopped early, " if states["PRUNED"] else ""
     console.print(
         f"{ranking.name}: {states['COMPLETE']} complete, {stopped}{states['FAIL']} failed. "
-        f"Trial 0 is the baseline, {ranking.baseline_name}.\n"
+        f"Trial 0 is the baseline{named}.\n"
         "Higher J is better; ± is its standard error over seeds."
         + " It is the mean of the learners' own."
         * bool(learners)

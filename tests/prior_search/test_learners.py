@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -25,8 +26,7 @@ SMALL = {
     "training.batch_tasks": 2,
     "suite.name": "uci34",
     "suite.families": ["numeric"],
-    # Labels that are half noise make a baseline that any trial beats.
-    "baseline": {"task": {"label_noise": 0.5}},
+    "baseline": {"factory": "contrary_prior:make_task", "folder": str(Path(__file__).parent)},
     "space": {"layout.cluster_share": {"low": 0.9, "high": 1}, "layout.nodes": 1},
 }
 SEVERAL = SMALL | {
@@ -105,7 +105,7 @@ def test_a_study_of_several_learners_reruns_and_refuses_others(several, run, sch
 def test_a_cheap_learner_screens_before_a_dear_one_runs(run, tmp_path, scheduler):
     screened = {"screening": "transformer", "early_stopping": 0.9, "confirmation.finalists": 0}
     space = {"space": {"task.label_noise": {"low": 0.3, "high": 0.5}}, "baseline": "filtered"}
-    ranking = run(tmp_path, SEVERAL | screened | space, 5)
+    ranking = run(tmp_path, SEVERAL | screened | space, 7)
     stopped = next(trial for trial in ranking.trials if trial.state == "PRUNED")
     assert [(record.learner, record.seed) for record in stopped.seeds] == [("transformer", 0)]
     assert len(ranking.baseline.seeds) == 4
@@ -179,7 +179,8 @@ def gaps(shift, margin):
     ("shift", "margin", "text"),
     [
         (1, 0.01, "2.00× [1.41×, 2.83×]"),
-        (-0.5, 0, "0.71× [0.71×, 0.71×]"),
+        (-0.5, 0.002, "0.71× [0.66×, 0.76×]"),
+        (3, 0.01, "over 4.00×"),
         (3, 0.04, "over 4.00× [2.00×, over 4.00×]"),
         (0, 0.5, "1.00× [under 0.25×, over 4.00×]"),
     ],
@@ -218,9 +219,8 @@ def test_a_file_or_an_option_chooses_the_learners_anew(tmp_path):
 
 
 def test_confirmation_completes_its_learner_and_pays_for_its_rows():
-    study = load_study(
-        "standard", {"confirmation.model.width": 64, "confirmation.context_rows": 384}
-    )
+    plan = {"model": {"width": 64}, "context_rows": 384}
+    study = load_study("quick", {"model": "transformer", "confirmation": plan})
     [(label, model, _)] = study.confirming.setups()
     assert (label, model.width) == ("transformer", 64)
     assert study.confirmation_suite.cells == 2 * study.suite.cells
