@@ -6,7 +6,7 @@
 Each argument is LEARNER:MILLIONS of cells. Each is trained on every prior of model_priors.py and
 scored on the validation tables of `wide`, and its ranking of the priors is compared with the first
 one's. With --binary, tasks and tables are those that nanoTabPFN takes. Finished runs are kept under
---out, so a longer command adds to a shorter one.
+--out, so a longer command adds to a shorter one. docs/model.md says how to install the peers.
 """
 
 import argparse

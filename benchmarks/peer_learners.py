@@ -15,11 +15,11 @@ class TabICL(TabICLNetwork):
 
 
 class NanoTabPFN(nn.Module):
-    """The model of github.com/automl/nanoTabPFN, whose clone must be on PYTHONPATH."""
+    """The model of github.com/automl/nanoTabPFN, cloned into a folder on PYTHONPATH."""
 
     def __init__(self):
         super().__init__()
-        from model import NanoTabPFNModel
+        from nanoTabPFN.model import NanoTabPFNModel
 
         self.peer = NanoTabPFNModel(96, 4, 192, 3, 2)
 
