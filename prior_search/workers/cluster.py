@@ -175,7 +175,7 @@ def start_workers(
             count = min(workers or max(1, CPU_COUNT // threads), jobs)
             try:
                 private = stack.enter_context(local_cluster(count))
-            except (RuntimeError, OSError) as error:  # Dask may lose its socket as it gives up
+            except (RuntimeError, OSError) as error:
                 cause = str(error.__cause__ or error).rstrip(".")
                 raise ConfigError(f"A worker did not start: {cause}. Try again.") from None
             client = Client(private, set_as_default=False)

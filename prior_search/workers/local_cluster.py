@@ -15,6 +15,8 @@ import dask.config
 from distributed import LocalCluster, Nanny
 from filelock import FileLock
 
+from prior_search.workers.tls import PrivateSecurity
+
 SCRATCH, IN_USE = "prior-search-", "scratch.lock"
 
 LOCAL_SETTINGS = {
@@ -62,7 +64,7 @@ def local_cluster(count: int) -> Iterator[LocalCluster]:
             threads_per_worker=1,
             host="127.0.0.1",
             # Without TLS, a scheduler runs code for any user of the machine.
-            security=True,
+            security=PrivateSecurity.temporary(),
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
