@@ -64,7 +64,7 @@ def local_cluster(count: int) -> Iterator[LocalCluster]:
             threads_per_worker=1,
             host="127.0.0.1",
             # Without TLS, a scheduler runs code for any user of the machine.
-            security=PrivateSecurity.temporary(),
+            security=PrivateSecurity.temporary(),  # type: ignore[no-untyped-call]
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,

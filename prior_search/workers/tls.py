@@ -35,10 +35,10 @@ class _Socket(ssl.SSLSocket):
 
 class PrivateSecurity(Security):
     def get_connection_args(self, role: str) -> dict[str, Any]:
-        return _with_our_sockets(super().get_connection_args(role))
+        return _with_our_sockets(super().get_connection_args(role))  # type: ignore[no-untyped-call]
 
     def get_listen_args(self, role: str) -> dict[str, Any]:
-        return _with_our_sockets(super().get_listen_args(role))
+        return _with_our_sockets(super().get_listen_args(role))  # type: ignore[no-untyped-call]
 
 
 def _with_our_sockets(arguments: dict[str, Any]) -> dict[str, Any]:
