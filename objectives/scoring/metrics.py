@@ -65,7 +65,7 @@ def reliability(owner: Indices, confidence: Floats, values: Floats) -> Floats:
 def _sort_within(owner: Indices, values: Floats) -> tuple[Indices, Indices, Indices]:
     """The order by owner and value; in that order, each rank and each run of equal values."""
     order = owner.argsort(stable=True)
-    # As np.lexsort, but many short sorts are several times as fast as one long one.
+    # As np.lexsort, but many short sorts are faster than one long one.
     for own in np.split(order, np.flatnonzero(np.diff(owner[order])) + 1):
         own[:] = own[values[own].argsort(stable=True)]
     owner, values = owner[order], values[order]

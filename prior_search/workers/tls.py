@@ -1,7 +1,7 @@
 """Keys for the private cluster, with sockets on which one broken connection breaks no other.
 
 After a system error, Python's ssl leaves it in OpenSSL's queue, and every other socket of the
-thread then reports it too (CPython issue 148594). Dask would lose healthy workers by it.
+thread then reports it too. Dask would lose healthy workers by it.
 """
 
 import ssl
