@@ -5,7 +5,7 @@
 race     doubles the budget until the validation log loss is at or below the forest's
 budgets  trains for about 10, 100 and 1,000 s, and scores both sets of tables
 shipped  scores the shipped checkpoint likewise
-priors   compares the untrained model and four priors at the budget of `standard`, over seeds
+priors   compares the untrained model and four priors at one budget, over seeds
 
 --peer runs the TabICLv2 instead, on the same tasks; it needs the tabicl extra.
 Times are CPU seconds on one thread, and include generating the tasks.
@@ -24,13 +24,13 @@ import objectives
 import sandwich
 from dagzoo import Prior
 from prior_search import load_prior
-from prior_search.settings.loading import load_study
 from sandwich.estimators.classifier import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
+TRIAL_CELLS = 6_000_000
 GOOD = Prior.from_yaml(Path(__file__).with_name("model_prior.yaml"))
 REFERENCE = Prior.model_validate(SIZES)
-TUNED = load_prior("tuned", SIZES)
+TUNED = load_prior("tuned-v1", SIZES)
 BAD = {
     f"label noise {noise}, no categories": Prior.model_validate(
         {
@@ -105,8 +105,8 @@ def budgets(contender: Contender, nominal: list[float]) -> None:
 
 def priors(contender: Contender) -> None:
     print(f"untrained: {log_loss(sandwich.build_model(contender.model)):.4f}")
-    seconds = load_study("standard").training.cells / contender.speed
-    for name, prior in {"tuned": TUNED, "reference": REFERENCE, **BAD}.items():
+    seconds = TRIAL_CELLS / contender.speed
+    for name, prior in {"tuned-v1": TUNED, "reference": REFERENCE, **BAD}.items():
         losses = [log_loss(contender.train(prior, seconds, seed)[0]) for seed in range(SEEDS)]
         print(f"{name}: {fmean(losses):.4f}, seeds' deviation {stdev(losses):.4f}", flush=True)
 

@@ -57,7 +57,7 @@ def priors(binary: bool = False) -> dict[str, TaskSource]:
     here, most = Path(__file__).parent, 2 if binary else 10
     found = {name: load_prior(name) for name in ("filtered", "reference")}
     found |= {name: load_prior("filtered", changes) for name, changes in VARIANTS.items()}
-    found["rules"] = load_prior(here / "rules_prior.yaml", {"curriculum.start_nodes": 1})
+    found["rules"] = load_prior("tuned-v1", {"curriculum.start_nodes": 1})
     found["smooth"] = load_prior(here / "model_prior.yaml")
     if binary:
         del found["binary"]

@@ -67,7 +67,7 @@ class Models:
         path = self.folder / f"{name}-{seed}.safetensors"
         if not path.exists():
             base, changes = PRIORS[name]
-            prior = load_prior(HERE / base if base.endswith(".yaml") else base, SIZES | changes)
+            prior = load_prior(base, SIZES | changes)
             own_seed = 100 * list(PRIORS).index(name) + seed
             trained = sandwich.train(prior, sandwich.ModelConfig(), self.training, own_seed)
             with atomic_write(path) as draft:

@@ -2,7 +2,7 @@
 # changes to it. They were model-chosen, before any was trained.
 reference: [reference, {}]
 filtered: [reference, {layout.connected_share: 1, task.forest_share: 1}]
-found: [rules_prior.yaml, {}]
+found: [tuned-v1, {}]
 blend:
   - reference
   - {layout.connected_share: 1, task.forest_share: 1, layout.nodes: [2, 16],
@@ -25,18 +25,18 @@ messy:
      observation.skewed_share: 0.4, observation.rounded_share: 0.4,
      observation.zero_inflated_share: 0.2, observation.nuisance_share: 0.2,
      observation.redundant_share: 0.2, task.min_skill: 0.05}
-found_unfiltered: [rules_prior.yaml, {task.min_skill: 0}]
+found_unfiltered: [tuned-v1, {task.min_skill: 0}]
 found_noisy:
-  - rules_prior.yaml
+  - tuned-v1
   - {task.min_skill: 0.03, task.bayes_error: 0.3, task.label_noise: 0.1, task.binary_share: 0.5}
-found_numeric: [rules_prior.yaml, {observation.categorical_share: [0, 0.3], task.min_skill: 0.1}]
+found_numeric: [tuned-v1, {observation.categorical_share: [0, 0.3], task.min_skill: 0.1}]
 found_categories:
-  - rules_prior.yaml
+  - tuned-v1
   - {observation.categorical_share: [0.4, 1], observation.cardinality: [2, 24], task.min_skill: 0.1}
 found_imbalanced:
-  - rules_prior.yaml
+  - tuned-v1
   - {task.imbalance: 0.8, task.binary_share: 0.5, task.stratified_share: 0, task.min_skill: 0.1}
-found_shifted: [rules_prior.yaml, {shift.covariate: 0.4, shift.label: 0.3, shift.share: 0.5}]
+found_shifted: [tuned-v1, {shift.covariate: 0.4, shift.label: 0.3, shift.share: 0.5}]
 factors:
   - reference
   - {layout.nodes: [1, 3], layout.factor_share: 0.8, task.binary_share: 0.5, task.ordinal_share: 0.4,

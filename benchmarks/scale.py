@@ -13,6 +13,7 @@ import pandas as pd
 from timing import Stopwatch, command_cost, megabytes, timed
 
 import objectives
+from dagzoo.sources.loading import shipped_priors
 from prior_search import driver, run_study
 from prior_search.record.folder import StudyFolder
 from prior_search.search.asking import open_search
@@ -25,6 +26,7 @@ from prior_search.workers.job import Job, run_job
 
 # Between two trials, a longer gap is an interruption.
 INTERRUPTION_SECONDS = 60
+SEARCHED = shipped_priors()["tuned-v1"].with_suffix(".study.yaml")
 
 
 def command(*arguments):
@@ -136,7 +138,7 @@ def recorded(folder, trials):
     """A long study's commands. The real driver fills the folder, once, from instant workers."""
     settings = {"trials": trials, "seeds": 2, "early_stopping": 0, "confirmation.finalists": 0}
     settings |= {"training.cells": 100_000, "suite.cells": 50_000}
-    source = folder if StudyFolder(folder).exists else "standard"
+    source = folder if StudyFolder(folder).exists else SEARCHED
     study = load_study(source, settings)
     if len(StudyFolder(folder).read_trials()) < trials:
         pool = Instant(study)

@@ -4,9 +4,8 @@
     python benchmarks/search.py stopping        whether early stopping keeps the ranking
     python benchmarks/search.py samplers        each sampler, on a surrogate fitted to the trials
     python benchmarks/search.py budgets DIR     the ranking of a study's priors at 10× the budget
-    python benchmarks/search.py plain DIR...    their winners on the unstressed real test tables
 
-The studies must be studies/priors/tuned.study.yaml, at any seeds.
+The studies must be studies/priors/tuned-v1.study.yaml, at any seeds.
 """
 
 import argparse
@@ -35,11 +34,10 @@ from prior_search.search.pruner import Pruner
 from prior_search.search.transform import SpaceTransform
 from prior_search.settings.loading import load_study
 from prior_search.settings.study import Study
-from prior_search.workers.weights import unpack
 
 TRIALS = Path(__file__).with_name("search_trials.csv")
 # The recorded trials are of this study.
-RECORDED = shipped_priors()["tuned"].with_name("tuned.study.yaml")
+RECORDED = shipped_priors()["tuned-v1"].with_suffix(".study.yaml")
 STANDARD = load_study(RECORDED)
 ONE_SEED = STANDARD.objective.model_copy(update={"lambda_stab": 0})
 UNTIMED = SeedRecord(seed=0, clipped_share=0, generate_seconds=0, train_seconds=0, score_seconds=0)
@@ -154,27 +152,11 @@ def budgets(path: Path, priors: int) -> None:
     print(f"Spearman: {spearmanr(pairs).statistic:.2f}")
 
 
-def plain(paths: list[Path]) -> None:
-    """The judged models by the benchmark protocol, which has no stress and no synthetic table."""
-    episodes = objectives.benchmark_episodes("test", splits=5, suite="uci34")
-    for folder in map(StudyFolder, paths):
-        study, losses = folder.read_study(), []
-        found = folder.read_confirmation(study)
-        store = folder.models(found.suite, found.settings)
-        for side in (found.baseline, found.judged):
-            kept = [store.weights(side, seed) for seed in side.seeds]
-            models = [unpack(weights, study.model, study.training)[-1] for weights in kept]
-            scores = [objectives.score(partial(sandwich.predict, m), episodes) for m in models]
-            losses.append(np.mean([*map(objectives.mean_log_loss, scores)]))
-        old, new = losses
-        print(f"study seed {study.seed}: {old:.4f} and {new:.4f}, {new / old - 1:+.1%}", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["record", "stopping", "samplers", "budgets", "plain"])
+    parser.add_argument("part", choices=["record", "stopping", "samplers", "budgets"])
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--repeats", type=int, default=16)
     parser.add_argument("--priors", type=int, default=7)
@@ -182,7 +164,6 @@ def main() -> None:
     parts = {
         "record": lambda: record(arguments.folders),
         "stopping": stopping,
-        "plain": lambda: plain(arguments.folders),
         "samplers": lambda: samplers(arguments.repeats),
         "budgets": lambda: budgets(*arguments.folders, arguments.priors),
     }

@@ -378,6 +378,10 @@ class Prior(TaskSource):
         given = {name for name, block in blocks.items() if name in block.model_fields_set}
         return Sizes.model_construct(given, **{n: getattr(b, n) for n, b in blocks.items()})
 
+    @property
+    def size_keys(self) -> dict[str, Any]:
+        return {block: {*SIZE_BLOCKS} for block in SIZE_BLOCKS.values()}
+
     def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
         data = self.model_dump(exclude_unset=True)
         for name, ends in self._missing(sizes, keep_own).items():

@@ -1,4 +1,5 @@
 # For a cluster: larger tables, a larger budget, and more of φ.
+prior: filtered
 baseline: filtered
 trials: 1000
 startup_trials: 100
@@ -12,13 +13,16 @@ space:
   layout.target_depth: {low: -1, high: 1}
   layout.connected_share: {low: 0, high: 1}
   layout.cluster_share: {low: 0, high: 0.8}
+  layout.factor_share: {low: 0, high: 0.6}
+  layout.additive_share: {low: 0, high: 0.6}
+  layout.ensemble_share: {low: 0, high: 0.6}
   layout.rule_share: {low: 0, high: 1}
   mechanism.families:
     nn: {low: 0.1, high: 10, log: true}
     tree: {low: 0.1, high: 10, log: true}
     discretization: {low: 0.1, high: 10, log: true}
     gp: {low: 0.1, high: 10, log: true}
-    linear: {low: 0.1, high: 10, log: true}
+    linear: {low: 0.1, high: 30, log: true}
     quadratic: {low: 0.1, high: 10, log: true}
     em: {low: 0.1, high: 10, log: true}
     piecewise: {low: 0, high: 3}
@@ -38,16 +42,20 @@ space:
   observation.skewed_share: {low: 0, high: 0.8}
   observation.rounded_share: {low: 0, high: 0.8}
   observation.zero_inflated_share: {low: 0, high: 0.5}
+  observation.count_share: {low: 0, high: 0.4}
+  observation.rating_share: {low: 0, high: 0.4}
   task.binary_share: {low: 0, high: 0.8}
   task.imbalance: {low: -0.8, high: 1}
   task.stratified_share: {low: 0, high: 1}
   task.bayes_error: {low: 0, high: 0.4}
   task.label_noise: {low: 0, high: 0.15}
   task.min_skill: {low: 0, high: 0.3}
+  task.forest_share: {low: 0, high: 1}
   shift.covariate: {low: 0, high: 0.8}
   shift.label: {low: 0, high: 0.8}
   shift.concept: {low: 0, high: 0.3}
   shift.share: {low: 0.1, high: 1}
+  curriculum.ramp: {low: 0.2, high: 1}
   curriculum.start_rows: {low: 0.25, high: 1}
   curriculum.start_features: {low: 0.25, high: 1}
   curriculum.start_nodes: {low: 0.1, high: 1}

@@ -126,9 +126,18 @@ class TaskSource(Block):
 
         return read_file(Path(path), Reading())
 
-    def to_yaml(self) -> str:
-        """Every field, as text that reads back to an equal prior."""
-        data = {"format": FORMAT, **self.model_dump(mode="json")}
+    @property
+    def size_keys(self) -> dict[str, Any]:
+        """Where its settings hold table sizes, in the form of pydantic's `exclude`."""
+        return {"sizes": True}
+
+    def settings(self, *, sizes: bool = True) -> dict[str, Any]:
+        """Every field, as plain data. Without `sizes`, whoever uses the prior gives those."""
+        return self.model_dump(mode="json", exclude=None if sizes else self.size_keys)
+
+    def to_yaml(self, *, sizes: bool = True) -> str:
+        """`settings`, as text that reads back to an equal prior."""
+        data = {"format": FORMAT, **self.settings(sizes=sizes)}
         return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
     def _missing(self, sizes: Ranges, keep_own: bool) -> Ranges:

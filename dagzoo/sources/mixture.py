@@ -117,6 +117,11 @@ class Mixture(TaskSource):
             ranges[name] = min(lows), max(highs)
         return Sizes.model_construct(set(ranges).intersection(*(p.given for p in parts)), **ranges)
 
+    @property
+    def size_keys(self) -> dict[str, Any]:
+        parts = {name: {"prior": part.prior.size_keys} for name, part in self.mixture.items()}
+        return {"mixture": parts}
+
     def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
         parts = {
             name: part.model_copy(update={"prior": part.prior.with_sizes(sizes, keep_own=keep_own)})

@@ -114,17 +114,18 @@ def export(
     folder: options.Folder,
     trial: options.TrialNumber = None,
     out: options.TextOutput = None,
+    sizes: Annotated[bool, typer.Option(help="Keep the table sizes that it trained on.")] = True,
     json: options.Json = False,
 ) -> None:
     """Write a trial's prior as a file."""
     stored = StudyFolder(folder)
     number = stored.choose(trial).number
     prior = stored.read_prior(number)
-    text = marked(prior.to_yaml(), "prior")
+    text = marked(prior.to_yaml(sizes=sizes), "prior")
     if out:
         write_text(export_path(out, stored), text)
     if json:
-        print_json({"number": number, "prior": prior.model_dump(mode="json")})
+        print_json({"number": number, "prior": prior.settings(sizes=sizes)})
     else:
         print(f"Wrote the prior of trial {number} to {out}." if out else text.rstrip())
 

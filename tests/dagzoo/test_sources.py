@@ -240,7 +240,7 @@ def test_a_mixture_keeps_its_shares_and_uses_up_a_dump_before_repeating_it(load,
     assert parts == {"ours": 60, "own": 20, "stored": 20}
     assert len(set(map(content, tasks))) == 100
     for index, task in enumerate(tasks):
-        train, test, columns = task_shape(mixture, 4, index)
+        train, test, columns = task_shape(mixture, 4, index, index / 100)
         assert (len(task.x_train), len(task.x_test), task.metadata["index"]) == (train, test, index)
         assert task.x_train.shape[1] <= columns <= 5
         assert task.y_train.max() == 1
@@ -251,6 +251,15 @@ def test_a_mixture_keeps_its_shares_and_uses_up_a_dump_before_repeating_it(load,
     assert Prior.from_yaml(tmp_path / "elsewhere/whole.yaml") == mixture
     batch = next(iter(dagzoo.torch.TaskDataset(mixture, batch_size=5)))
     assert batch["index"].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_mixture_written_without_sizes_has_none_in_any_part(load):
+    sizes = {"train_rows": (40, 50), "test_rows": (9, 9), "features": (2, 3)}
+    text = "mixture: {ours: {prior: filtered}, own: {prior: mine.yaml}}"
+    mixture = load(text).with_sizes(sizes)
+    bare = load(mixture.to_yaml(sizes=False), {})
+    assert not any(part.prior.table_sizes.given for part in bare.mixture.values())
+    assert bare.with_sizes(sizes) == mixture
 
 
 def test_paths_reach_into_a_part_with_or_without_its_prior_key(load):

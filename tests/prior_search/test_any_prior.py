@@ -138,9 +138,9 @@ def test_an_option_takes_whole_numbers_only_where_all_is_written_so(tmp_path, va
 
 def test_the_baseline_is_the_prior_unless_a_study_names_another(tmp_path):
     own = open_study(
-        write(tmp_path, study="prior: tuned\nspace: {task.imbalance: {low: 0, high: 1}}")
+        write(tmp_path, study="prior: tuned-v1\nspace: {task.imbalance: {low: 0, high: 1}}")
     )
-    assert own.baseline_prior == own.base_prior == load_prior("tuned")
+    assert own.baseline_prior == own.base_prior == load_prior("tuned-v1")
     other = open_study(tmp_path / "study.yaml", {"baseline": "tabicl", "sizes.test_rows": 20})
     assert other.baseline_prior.table_sizes == other.base_prior.table_sizes
     assert str(other.base_prior.table_sizes).startswith("32 to 287 training rows, 20 test rows")
@@ -224,8 +224,8 @@ def compared(monkeypatch):
 def test_compared_priors_get_equal_sizes_unless_told_to_keep_their_own(compared, tmp_path):
     usual = "32 to 224 training rows, 64 test rows and 3 to 24 columns"
     own = "32 to 287 training rows, 64 test rows and 3 to 12 columns"
-    assert compared("tuned", "tabicl") == {"tuned": usual, "tabicl": usual}
-    assert compared("tuned", "tabicl", own_sizes=True) == {"tuned": own, "tabicl": usual}
+    assert compared("tuned-v1", "tuned") == {"tuned-v1": usual, "tuned": usual}
+    assert compared("tuned-v1", "tabicl", own_sizes=True) == {"tuned-v1": own, "tabicl": usual}
     assert list(compared("tuned", baseline="filtered")) == ["filtered", "tuned"]
     assert list(compared("reference", "tabicl", baseline="tabicl")) == ["tabicl", "reference"]
     sizes = {"sizes": {"train_rows": 40, "test_rows": 10, "features": 1}}

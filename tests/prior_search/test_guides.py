@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import sandwich
-from dagzoo import Prior, read_tasks
+from dagzoo import Prior, load_prior, read_tasks
 from prior_search import show_study
 
 GUIDES = Path(__file__).parents[2] / "docs" / "guides"
@@ -110,5 +110,6 @@ def test_comparing_and_mixing_priors(tmp_path):
     assert len({trial.params["mixture.theirs.weight"] for trial in first.trials[1:]}) == 2
     started = [trial.params for trial in second.trials[1:3]]
     assert all(trial.params in started for trial in first.trials[1:])
-    assert Prior.from_yaml(tmp_path / "runs/more/trials/0003/prior.yaml").layout.nodes == (1, 6)
+    tuned = Prior.from_yaml(tmp_path / "runs/more/trials/0003/prior.yaml")
+    assert tuned.layout == load_prior("tuned").layout
     assert len(second.trials) == 7

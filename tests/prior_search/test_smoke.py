@@ -84,6 +84,13 @@ def test_trial_0_is_the_baseline_and_the_winner_is_exported(cli, folder, shown, 
     assert Prior.from_yaml(folder / "best_prior.yaml") == winner
 
 
+def test_export_can_leave_the_table_sizes_to_the_user(cli, folder, tmp_path):
+    cli("export", folder, "--no-sizes", "-o", tmp_path / "any.yaml")
+    found = Prior.from_yaml(tmp_path / "any.yaml")
+    assert not found.table_sizes.given
+    assert found.with_sizes(dict(STUDY.sizes)) == Prior.from_yaml(folder / "best_prior.yaml")
+
+
 def test_export_refuses_a_missing_trial_and_spares_other_files(cli, copy):
     assert "no finished trial 9" in cli("export", copy, "--trial", 9, fails=True).stderr
     assert "not a prior" in cli("export", copy, "-o", copy / "study.yaml", fails=True).stderr

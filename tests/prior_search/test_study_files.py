@@ -12,6 +12,7 @@ from dagzoo import ConfigError, Prior, load_prior
 from dagzoo.sources.loading import shipped_priors
 from dagzoo.sources.paths import Paths, place, value_at
 from objectives import TableSource
+from prior_search.record.marks import is_ours
 from prior_search.report.importance import SPARE_TRIALS
 from prior_search.settings.loading import SHIPPED, load_study
 from prior_search.settings.overrides import parse_settings
@@ -43,8 +44,7 @@ def test_a_shipped_study_searches_its_changes_and_can_say_what_mattered(name):
     study = load_study(name)
     searched = dimensions(study.space)
     point = {path: value_at(study.base_prior, path) for path in searched}
-    # That one also fixes fields, at values that were chosen on the validation tables.
-    assert (study.prior_at(point) == study.base_prior) == (name != "standard")
+    assert study.prior_at(point) == study.base_prior
     assert study.trials > len(searched) + SPARE_TRIALS or name == "smoke"
     assert study.seeds >= 2
 
@@ -286,10 +286,17 @@ def test_the_manuals_study_is_valid_and_its_table_names_every_key(load):
 
 
 @pytest.mark.parametrize(
-    "study", [shipped_priors()["tuned"].with_name("tuned.study.yaml"), "standard", "large"]
+    ("name", "study"),
+    [("tuned", "standard"), ("tuned-v1", shipped_priors()["tuned-v1"].with_suffix(".study.yaml"))],
 )
-def test_tuned_is_a_point_of_its_study_and_can_start_the_larger_shipped_ones(study):
-    study, tuned = load_study(study, {"starts": ["tuned"]}), load_prior("tuned")
-    started = study.prior_of(1, study.given_point(1))
-    assert (started.layout, started.mechanism) == (tuned.layout, tuned.mechanism)
-    assert started == tuned or study.name == "large"
+def test_a_found_prior_is_a_point_of_its_study(name, study):
+    study, found = load_study(study, {"starts": [name]}), load_prior(name)
+    assert study.in_space(1, study.given_point(1))
+    assert study.prior_at(study.given_point(1)) == found.with_sizes(
+        dict(study.sizes), keep_own=True
+    )
+
+
+def test_tuned_is_an_unedited_export_without_table_sizes():
+    assert is_ours(shipped_priors()["tuned"], "prior")
+    assert not load_prior("tuned").table_sizes.given
