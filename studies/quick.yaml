@@ -2,15 +2,15 @@
 prior: filtered
 baseline: filtered
 trials: 16
-startup_trials: 6
+startup_trials: 5
 early_stopping: 0.8
 
 space:
   layout.nodes.max: {low: 2, high: 6, log: true}
   layout.cluster_share: {low: 0, high: 0.6}
-  layout.rule_share: {low: 0.2, high: 0.9}
-  task.stratified_share: {low: 0, high: 1}
-  curriculum.start_features: {low: 0.2, high: 1}
+  layout.additive_share: {low: 0, high: 0.9}
+  observation.skewed_share: {low: 0, high: 0.6}
+  curriculum.start_features: {low: 0.25, high: 1}
 
 training:
   cells: 2_500_000
@@ -20,4 +20,4 @@ suite:
 
 confirmation:
   finalists: 1
-  seeds: 5
+  seeds: 4
