@@ -1,5 +1,7 @@
 """The tables and the picture of field.py, from its results."""
 
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -8,7 +10,6 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from objectives import Difference
-from objectives.scoring.saving import saving
 
 RIVAL, CHALLENGER = "filtered", "tuned"
 TITLES = {"sandwich": "Sandwich", "transformer": "Transformer", "tabicl": "Small TabICLv2"}
@@ -51,13 +52,12 @@ class Learner:
         ours, theirs = (self.losses.loc[cell].mean() for cell in pair)
         return f"{text}, {_percent(self.difference(*pair))}, won {(ours < theirs).mean():.0%}"
 
-    def savings(self) -> str:
-        """The challenger at each of its budgets, against the rival's largest."""
-        top, lines, gaps = self.budgets(RIVAL)[-1], [], {}
-        for millions in self.budgets(CHALLENGER):
-            gap = gaps[top / millions] = self.difference((millions, CHALLENGER), (top, RIVAL))
-            lines.append(f"{millions:g}M against {top:g}M: {_percent(gap)}")
-        return "\n".join([*lines, f"saves {saving(gaps)}"])
+    def savings(self) -> Iterator[str]:
+        """The challenger at each budget, against the rival at each larger one."""
+        for ours, theirs in product(self.budgets(CHALLENGER), self.budgets(RIVAL)):
+            if ours < theirs:
+                gap = self.difference((ours, CHALLENGER), (theirs, RIVAL))
+                yield f"{CHALLENGER} at {ours:g}M against {RIVAL} at {theirs:g}M: {_percent(gap)}"
 
 
 def _percent(gap: Difference) -> str:
@@ -70,14 +70,15 @@ def draw(learners: dict[str, Learner], priors: list[str], path: Path) -> None:
     for panel, (name, title) in zip(panels, TITLES.items(), strict=True):
         learner = learners[name]
         # A prior that fails would flatten the others, so it is marked on the upper edge.
-        ceiling = 1.1 * learner.means.xs(RIVAL, level="prior").max()
+        ceiling = 1.2 * learner.means.xs(RIVAL, level="prior").max()
         for prior, colour in zip(priors, COLOURS, strict=True):
             cells = [(millions, prior) for millions in learner.budgets(prior)]
             x, y = learner.seconds[cells].to_numpy(), learner.means[cells].to_numpy()
             shown = y <= ceiling
             panel.plot(x[shown], y[shown], "o-", color=colour, label=prior, markersize=4)
             edge = {"transform": panel.get_xaxis_transform(), "clip_on": False}
-            panel.plot(x[~shown], np.ones(sum(~shown)), "^", color=colour, **edge)
+            for seconds in x[~shown]:
+                panel.plot(seconds, 1, "^", color=colour, **edge)
         panel.set(title=title, xscale="log", xlabel="CPU seconds, generation included")
         panel.xaxis.set(
             major_locator=plt.LogLocator(subs=(1, 2, 5)),
@@ -98,8 +99,7 @@ def report(results: pd.DataFrame, priors: list[str], picture: Path) -> None:
         noise = f"a seed's deviation is {np.sqrt(learner.seed_variance):.1%}"
         print(f"\n{name}:", noise if learner.freedom else "no second seed, so only tables count")
         for cell, count in seeds.items():
-            cost = f"{count} seeds of {learner.seconds[cell]:.0f} s"
+            cost = f"{count} × {learner.seconds[cell]:.0f} s"
             print(f"{cell[0]:5g}M {cell[1]:10} {learner.cell(*cell):42} {cost}")
-        if learner.budgets(CHALLENGER) and learner.budgets(RIVAL):
-            print(learner.savings())
+        print(*learner.savings(), sep="\n")
     draw(learners, priors, picture)
