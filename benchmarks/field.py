@@ -36,7 +36,7 @@ KEY = ["learner", "millions", "prior", "seed"]
 
 
 def digest(prior: str) -> str:
-    """Results of a prior that has changed since do not count."""
+    """Results from before a change to the prior's file do not count; other changes go unseen."""
     settings = load_prior(PRIORS[prior]).model_dump_json(exclude_defaults=True, exclude={"folder"})
     return sha256(settings.encode()).hexdigest()[:8]
 
