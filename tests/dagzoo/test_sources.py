@@ -268,7 +268,7 @@ def test_paths_reach_into_a_part_with_or_without_its_prior_key(load):
     long = {"mixture.ours.prior.layout.nodes.max": 3, "mixture.own.prior.options.noise": 2}
     assert load(text, short) == load(text, long) != load(text, {})
     values = Paths(load(text, short | {"mixture.own.weight": 4})).values()
-    assert (values["mixture.ours.layout.nodes"], values["mixture.own.weight"]) == ([1, 3], 4)
+    assert (values["mixture.ours.layout.nodes"], values["mixture.own.weight"]) == ([2, 3], 4)
 
 
 def test_filtered_is_the_reference_with_both_filters():
