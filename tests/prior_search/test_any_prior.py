@@ -224,6 +224,7 @@ def compared(monkeypatch):
 def test_compared_priors_get_equal_sizes_unless_told_to_keep_their_own(compared, tmp_path):
     usual = "32 to 224 training rows, 64 test rows and 3 to 24 columns"
     own = "32 to 287 training rows, 64 test rows and 3 to 12 columns"
+    assert compared("tuned-v1", "tabicl") == {"tuned-v1": usual, "tabicl": usual}
     assert compared("tuned-v1", "tuned") == {"tuned-v1": usual, "tuned": usual}
     assert compared("tuned-v1", "tabicl", own_sizes=True) == {"tuned-v1": own, "tabicl": usual}
     assert list(compared("tuned", baseline="filtered")) == ["filtered", "tuned"]

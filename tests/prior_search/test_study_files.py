@@ -297,6 +297,12 @@ def test_a_found_prior_is_a_point_of_its_study(name, study):
     )
 
 
+def test_tuned_can_start_the_large_study():
+    study, tuned = load_study("large", {"starts": ["tuned"]}), load_prior("tuned")
+    started = study.prior_of(1, study.given_point(1))
+    assert (started.layout, started.mechanism) == (tuned.layout, tuned.mechanism)
+
+
 def test_tuned_is_an_unedited_export_without_table_sizes():
     assert is_ours(shipped_priors()["tuned"], "prior")
     assert not load_prior("tuned").table_sizes.given
