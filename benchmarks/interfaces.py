@@ -83,11 +83,14 @@ def functions(scale: int) -> Iterator[tuple[str, Callable[..., object], Callable
     import dagzoo
     import objectives
     import sandwich
-    from sandwich.estimators.classifier import PRETRAINED
+    from sandwich.estimators.base import PRETRAINED
 
     prior, count = dagzoo.Prior.from_yaml("small.yaml"), 500 * scale
     config = objectives.SuiteConfig(cells=1_000_000 * scale, seed=5, context_rows=100)
-    model, sizes = sandwich.load_checkpoint(PRETRAINED)[0], sandwich.ModelConfig(width=16 * scale)
+    model, sizes = (
+        sandwich.load_checkpoint(PRETRAINED["classification"])[0],
+        sandwich.ModelConfig(width=16 * scale),
+    )
     suite = cache(partial(objectives.build_suite, config))
 
     def guess(tasks: list[dagzoo.Task]) -> list[Any]:

@@ -24,7 +24,7 @@ import objectives
 import sandwich
 from dagzoo import Prior
 from prior_search import load_prior
-from sandwich.estimators.classifier import PRETRAINED
+from sandwich.estimators.base import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
 TRIAL_CELLS = 6_000_000
@@ -126,7 +126,7 @@ def main() -> None:
         elif arguments.part == "budgets":
             budgets(contender, arguments.seconds)
         elif arguments.part == "shipped":
-            beside_forest("shipped", sandwich.load_checkpoint(PRETRAINED)[0])
+            beside_forest("shipped", sandwich.load_checkpoint(PRETRAINED["classification"])[0])
         else:
             priors(contender)
 

@@ -56,7 +56,9 @@ class Models:
     ) -> pd.DataFrame:
         path = self.folder / f"{name}-{seed}-{episodes_hash(episodes)}.parquet"
         if not path.exists():
-            pair = unpack(self._weights(name, seed), sandwich.ModelConfig(), self.training)
+            pair = unpack(
+                self._weights(name, seed), sandwich.ModelConfig(), self.training, "classification"
+            )
             predictors = {0.5: pair[0], 1: pair[1]}
             score = partial(objectives.score, episodes=episodes, seed=seed, once=True)
             frames = [score(partial(sandwich.predict, predictors[b]), budget=b) for b in budgets]

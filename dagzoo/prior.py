@@ -1,5 +1,6 @@
-"""φ: the six blocks of the prior. Every default is the specification's."""
+"""φ: the blocks of the prior. Every default is the specification's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -8,13 +9,17 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from dagzoo.core.fields import Columns, Factor, Numbers, Range, Rows, Share, Weight
 from dagzoo.core.settings import validate
 from dagzoo.curriculum import check_start, moved, nested
-from dagzoo.sources.base import MAX_CELLS, Kind, Ranges, Sizes, TaskShape, TaskSource
-from dagzoo.task import Task
+from dagzoo.sources.base import MAX_CELLS, Ranges, Sizes, TaskShape, TaskSource
+from dagzoo.task import Kind, Task
 
 MAX_NODES = 128
 MAX_LATENT_CELLS = 1_000_000_000
 SIZE_BLOCKS = {"train_rows": "task", "test_rows": "task", "features": "observation"}
 ADDED = {"added": True}
+ONLY_FOR_CLASSES = (
+    *("layout.cluster_share", "task.classes", "task.binary_share", "task.ordinal_share"),
+    *("task.imbalance", "task.stratified_share", "curriculum.start_classes"),
+)
 COMPONENT_FAMILIES = ("tree", "discretization", "gp", "linear", "quadratic")
 
 
@@ -205,6 +210,9 @@ class Observation(Numbers):
     rare_share: Share = _added(
         0.0, "Share of categorical columns that are split into many values, most of them rare."
     )
+    unclipped_share: Share = _added(
+        0.0, "Share of tasks whose numbers may lie beyond the training rows' 1% and 99% quantiles."
+    )
 
 
 class TaskBlock(Numbers):
@@ -253,6 +261,20 @@ class TaskBlock(Numbers):
     aimed_skill: Range[Share] = _added((0.05, 0.6), "The skill that a task aims at, uniform.")
 
 
+class NumericTarget(Numbers):
+    """What becomes of a regression task's target, in this order. Classes ignore it."""
+
+    noise: Share = _added(0.0, "Mean scale of Gaussian noise added to the standardised target.")
+    heavy_tail_share: Share = _added(0.0, "Share of tasks with more noise, from Student's t.")
+    varying_noise_share: Share = _added(
+        0.0, "Share of tasks with more noise, whose scale follows a column or the target."
+    )
+    count_share: Share = _added(0.0, "Share of targets seen as counts of events.")
+    skewed_share: Share = _added(0.0, "Share of the others given a long tail.")
+    zero_inflated_share: Share = _added(0.0, "Share of targets whose lower values are all one.")
+    rounded_share: Share = _added(0.0, "Share of targets rounded to a coarse grid.")
+
+
 class Shift(Numbers):
     """The three specified scales, and differences between training and test rows."""
 
@@ -298,6 +320,7 @@ class Prior(TaskSource):
     mechanism: Mechanism = Mechanism()
     observation: Observation = Observation()
     task: TaskBlock = TaskBlock()
+    target: NumericTarget = NumericTarget()
     shift: Shift = Shift()
     curriculum: Curriculum = Curriculum()
 
@@ -358,11 +381,18 @@ class Prior(TaskSource):
             }
             for name, block in self
         }
-        return self.model_dump_json(exclude=idle)
+        return self.model_dump_json(
+            exclude=idle | ({"target": True} if self.target == NumericTarget() else {})
+        )
 
     @property
     def task_kind(self) -> Kind:
         return self.task.kind
+
+    def with_kind(self, kind: Kind) -> Self:
+        if kind == self.task.kind:
+            return self
+        return self.model_copy(update={"task": self.task.model_copy(update={"kind": kind})})
 
     @property
     def most_classes(self) -> int:
@@ -387,3 +417,10 @@ class Prior(TaskSource):
         for name, ends in self._missing(sizes, keep_own).items():
             data.setdefault(SIZE_BLOCKS[name], {})[name] = ends
         return validate(type(self), data, "sizes")
+
+
+def acts_on(keys: Sequence[str], kind: Kind) -> bool:
+    """Whether the setting at these keys, in a mixture or not, can change tasks of this kind."""
+    for_numbers = [f"target.{name}" for name in NumericTarget.model_fields]
+    idle = ONLY_FOR_CLASSES if kind == "regression" else for_numbers
+    return "options" in keys or ".".join(keys[-2:]) not in idle

@@ -28,6 +28,7 @@ from dagzoo.shape import Part, sample_shape, task_stream
 from dagzoo.sources.base import PriorError
 from dagzoo.targets.labels import Labels, observed_labels
 from dagzoo.targets.learnability import forest_learns, neighbour_skill, tree_skill
+from dagzoo.targets.numbers import observed_numbers
 from dagzoo.task import Task
 
 DRAWS_PER_LAYOUT = 3
@@ -46,6 +47,7 @@ REMEDIES = {
     "trees": "suited neighbours as well as trees: lower task.tree_win_share",
     "aim": "missed their skill: lower task.aimed_share, or change task.aimed_skill",
 }
+REACH = 3.0  # how far unclipped values may pass the training rows', in widths of their range
 TREES_LEAD = 0.03  # in Brier skill
 # How far a task's skill may be from its aim, and what each miss adds, so that some draw passes.
 AIM_TOLERANCE, AIM_SLACK = 0.05, 0.02
@@ -85,6 +87,7 @@ class Sampler:
         self.needs_trees = filters.random() < prior.task.tree_win_share
         aimed, aim = filters.random() < prior.task.aimed_share, prior.task.aimed_skill
         self.aim = filters.uniform(*aim) if aimed else None
+        self.reach = REACH * (filters.random() < prior.observation.unclipped_share)
         shifted = rng.child(Part.SHIFT).random() < prior.shift.share
         self.shift = {
             name: getattr(prior.shift, name) * shifted for name in ("covariate", "label", "concept")
@@ -135,7 +138,7 @@ class Sampler:
             rng, nodes.features, nodes.target.y, train, covariate, label, self.stratified
         )
         x, categories = nodes.features.take(order, 1), graph.specs[1].copy()
-        varies = scale_columns(x, categories, train).tolist()
+        varies = scale_columns(x, categories, train, self.reach).tolist()
         signal = [q for q in self.signal if varies[q]]
         if not signal:
             return "constant"
@@ -156,7 +159,9 @@ class Sampler:
         y = observed_labels(rng, self.prior, shape, nodes.target, shown, order, concept)
         if shape.classes:
             y = self.renumber(y)
-        elif not scale_columns(y[None], np.zeros(1, np.intp), train)[0]:
+        elif scale_columns(y[None], np.zeros(1, np.intp), train, self.reach)[0]:
+            y = observed_numbers(self.rng.child(Part.TARGET), self.prior.target, shape, y, shown)
+        else:
             return "labels"
         return self.observe(Draw(nodes, x, y, categories, varies, signal, skill))
 

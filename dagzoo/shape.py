@@ -29,6 +29,7 @@ class Part:
     CLASSES = 13
     GROUPS = 14
     SCALES = 15
+    TARGET = 16
 
 
 class Shape(NamedTuple):

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+Kind = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,10 @@ class Task:
     y_test: NDArray[Any]  # (test rows,)
     feature_types: tuple[str, ...]  # "num" or "cat" for each column
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> Kind:
+        return "regression" if self.y_train.dtype.kind == "f" else "classification"
 
 
 class Padded(NamedTuple):
@@ -42,7 +48,7 @@ def pad_tasks(tasks: Sequence[Task], cell: float, label: float, width: int = 0) 
     sizes = np.array([(len(task.x_train), *task.x_test.shape) for task in tasks], np.int64).T
     (train, test, columns), count = sizes.max(axis=1), len(tasks)
     columns = max(columns, width)
-    targets = np.float32 if tasks[0].y_train.dtype.kind == "f" else np.int64
+    targets = np.float32 if tasks[0].kind == "regression" else np.int64
     padded = Padded(
         np.full((count, train, columns), cell, np.float32),
         np.full((count, train), label, targets),

@@ -12,10 +12,10 @@ from objectives.tables.source import TableSource
 from objectives.tables.table import TableError
 
 if TYPE_CHECKING:
-    from objectives.scoring.baselines import score_baselines, score_classifier
+    from objectives.scoring.baselines import score_baselines, score_classifier, score_regressor
     from objectives.scoring.comparison import compare
     from objectives.scoring.evaluation import evaluate
-    from objectives.scoring.scores import mean_log_loss, read_scores, score, write_scores
+    from objectives.scoring.scores import mean_crps, mean_log_loss, read_scores, score, write_scores
     from objectives.suite.benchmark import benchmark_episodes
     from objectives.suite.building import Suite, build_suite
     from objectives.suite.episodes import Episode
@@ -37,12 +37,14 @@ __all__ = [
     "build_suite",
     "compare",
     "evaluate",
+    "mean_crps",
     "mean_log_loss",
     "read_scores",
     "reweigh",
     "score",
     "score_baselines",
     "score_classifier",
+    "score_regressor",
     "write_scores",
 ]
 
@@ -50,12 +52,12 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "scoring.baselines": ["score_baselines", "score_classifier"],
+        "scoring.baselines": ["score_baselines", "score_classifier", "score_regressor"],
         "scoring.comparison": ["compare"],
         "suite.episodes": ["Episode"],
         "suite.benchmark": ["benchmark_episodes"],
         "scoring.evaluation": ["evaluate"],
-        "scoring.scores": ["mean_log_loss", "read_scores", "score", "write_scores"],
+        "scoring.scores": ["mean_crps", "mean_log_loss", "read_scores", "score", "write_scores"],
         "suite.building": ["Suite", "build_suite"],
     },
 )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from dagzoo import TaskSource, load_prior
 from dagzoo.core.settings import ConfigError
 from dagzoo.sources.paths import flatten
 from objectives import TableSource
+from objectives.tables.table import NumericTargets
 from prior_search.preflight import check_budgets, check_confirmation, check_learners
 from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
@@ -19,11 +21,14 @@ from prior_search.settings.confirming import MAX_BUDGETS
 from prior_search.settings.learners import MEANS, is_learners
 from prior_search.settings.loading import CHOICE_KEYS, SHIPPED, load_study
 from prior_search.settings.priors import shared_sizes
+from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
     from distributed.deploy.cluster import Cluster
+
+REGRESSION = {"task": "regression"}
 
 
 def run_study(
@@ -61,14 +66,37 @@ def run_study(
     folder = StudyFolder(out)
     if defaults := folder.defaults():
         settings = open_study(study, overrides, sources, defaults)
-    folder.check(settings)
-    if not folder.has_results:
-        check_budgets(settings, [settings.base_prior, *settings.given_priors.values()])
-    check_confirmation(settings)
 
-    from prior_search.driver import drive
+    def run(settings: Study) -> Ranking:
+        folder.check(settings)
+        if not folder.has_results:
+            check_budgets(settings, [settings.base_prior, *settings.given_priors.values()])
+        check_confirmation(settings)
 
-    return drive(settings, folder, frames, workers, scheduler, quiet)
+        from prior_search.driver import drive
+
+        return drive(settings, folder, frames, workers, scheduler, quiet)
+
+    return _on_its_tables(run, settings, partial(open_study, study, overrides, sources), quiet)
+
+
+def _on_its_tables[T](
+    work: Callable[[Study], T], study: Study, reopen: Callable[[Point], Study], quiet: bool
+) -> T:
+    """The work's result, as a regression study's if the tables call for that and `task` is unsaid.
+
+    Tables are read before anything is written or trained.
+    """
+    try:
+        return work(study)
+    except NumericTargets:
+        if (study := reopen(REGRESSION)).task != "regression":
+            raise
+    from prior_search.progress import plain_console
+
+    said = "Your tables' targets are continuous, so this is a regression study."
+    plain_console(stderr=True, quiet=quiet).print(said)
+    return work(study)
 
 
 def show_study(
@@ -151,18 +179,6 @@ def compare_priors(
         overrides["confirmation.seeds"] = seeds
     if overrides.keys() & CHOICE_KEYS and not any("confirmation.model" in key for key in overrides):
         overrides["confirmation.model"] = None  # else the learner that was asked for is passed over
-    settings = open_study(study, overrides, sources).confirming
-    for key in filter(is_learners, overrides) if settings.confirmation.model else ():
-        if key not in MEANS:
-            raise ConfigError(
-                f"{key}: the study's confirmation.model is what trains here. Set "
-                f"confirmation.model.{key.removeprefix('model.')}, or confirmation.model=null."
-            )
-    asked = [budget_scale] if isinstance(budget_scale, int | float) else budget_scale
-    scales = sorted(set(asked or settings.confirmation.scales))
-    if len(scales) > MAX_BUDGETS:
-        raise ConfigError(f"There are {len(scales)} budgets, and the limit is {MAX_BUDGETS}.")
-    smallest, *_ = map(settings.scaled, scales)
     named: dict[str, TaskSource] = {}
     for place, given in entries:
         if isinstance(given, TaskSource):
@@ -170,19 +186,55 @@ def compare_priors(
         else:
             name, prior = os.fspath(given), load_prior(given)
         named[f"{name} ({place})" if name in named else name] = prior
-    usual = dict(settings.sizes) | dict(shared_sizes(list(named.values())))
+
+    def run(settings: Study) -> PriorComparison:
+        settings = settings.confirming
+        scales = _scales(settings, budget_scale)
+        sized = _comparable(named, settings, overrides, own_sizes)
+        check_budgets(settings.scaled(scales[0]), sized.values())
+
+        from prior_search.confirmation.judging import compare
+        from prior_search.record.frames import read_frames
+
+        stored = read_frames(StudyFolder(study), settings) if _is_folder(study) else {}
+        return compare(settings, sized, scales, stored | frames, workers, scheduler, quiet)
+
+    reopen = partial(open_study, study, overrides, sources)
+    return _on_its_tables(run, reopen(task_of(named.values())), reopen, quiet)
+
+
+def _comparable(
+    priors: Mapping[str, TaskSource], settings: Study, overrides: Point, own_sizes: bool
+) -> dict[str, TaskSource]:
+    """The priors at the sizes and for the task that they are compared on."""
+    for key in filter(is_learners, overrides) if settings.confirmation.model else ():
+        if key not in MEANS:
+            raise ConfigError(
+                f"{key}: the study's confirmation.model is what trains here. Set "
+                f"confirmation.model.{key.removeprefix('model.')}, or confirmation.model=null."
+            )
+    usual = dict(settings.sizes) | dict(shared_sizes(list(priors.values())))
     shared = {} if own_sizes else usual | dict(settings.confirmation.sizes or {})
-    for name, prior in named.items():
-        named[name] = size_prior(prior.with_sizes(shared), settings, overrides, name)
     check_learners(settings)
-    check_budgets(smallest, named.values())
+    return {
+        name: size_prior(prior.with_sizes(shared), settings, overrides, name)
+        for name, prior in priors.items()
+    }
 
-    from prior_search.confirmation.judging import compare
-    from prior_search.record.frames import read_frames
 
-    if _is_folder(study):
-        frames = read_frames(StudyFolder(study), settings) | frames
-    return compare(settings, named, scales, frames, workers, scheduler, quiet)
+def _scales(study: Study, given: float | Sequence[float] | None) -> list[float]:
+    asked = [given] if isinstance(given, int | float) else given
+    scales = sorted(set(asked or study.confirmation.scales))
+    if len(scales) > MAX_BUDGETS:
+        raise ConfigError(f"There are {len(scales)} budgets, and the limit is {MAX_BUDGETS}.")
+    for scale in scales:
+        study.scaled(scale)  # which refuses one that makes no sense
+    return scales
+
+
+def task_of(priors: Iterable[TaskSource]) -> Point:
+    """The default of a study that is to train on these priors."""
+    return REGRESSION if any(prior.task_kind == "regression" for prior in priors) else {}
 
 
 def open_study(

@@ -1,4 +1,4 @@
-"""Tasks → a trained in-context classifier → probabilities."""
+"""Tasks → a trained in-context model → probabilities or quantiles."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sandwich.building import build_model
     from sandwich.checkpoint import load_checkpoint, save_checkpoint
     from sandwich.estimators.classifier import SandwichClassifier
+    from sandwich.estimators.regressor import SandwichRegressor
     from sandwich.prediction import predict
     from sandwich.training.trainer import train
 
@@ -20,6 +21,7 @@ __all__ = [
     "Diverged",
     "ModelConfig",
     "SandwichClassifier",
+    "SandwichRegressor",
     "Step",
     "Trained",
     "Training",
@@ -38,6 +40,7 @@ __getattr__ = lazy_names(
         "batch": ["Batch"],
         "checkpoint": ["load_checkpoint", "save_checkpoint"],
         "estimators.classifier": ["SandwichClassifier"],
+        "estimators.regressor": ["SandwichRegressor"],
         "building": ["build_model"],
         "prediction": ["predict"],
         "training.trainer": ["train"],

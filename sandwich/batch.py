@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dagzoo.task import Task, pad_tasks
+from sandwich.grouping import class_count
 
 PADDING = -1
 
@@ -19,11 +20,16 @@ class Batch:
     """Tasks without their test labels. Padding follows a task's own rows, columns and classes."""
 
     x_train: Tensor  # (tasks, train rows, columns) float32; NaN where missing or padding
-    y_train: Tensor  # (tasks, train rows) int64; -1 in padding
+    y_train: Tensor  # (tasks, train rows): int64 classes, -1 in padding; or float32, NaN in padding
     x_test: Tensor  # (tasks, test rows, columns), as x_train
     categorical: Tensor  # (tasks, columns) bool: τ
     columns: Tensor  # (tasks, columns) bool; False in padding
-    classes: Tensor  # (tasks, classes) bool; False in padding
+    classes: Tensor  # (tasks, classes) bool; False in padding. A numeric target counts as one
+
+    @property
+    def rows(self) -> Tensor:
+        """(tasks, train rows) bool; False in padding."""
+        return ~self.y_train.isnan() if self.y_train.is_floating_point() else self.y_train >= 0
 
     @classmethod
     def of(cls, tasks: Sequence[Task], device: torch.device) -> Batch:
@@ -32,9 +38,9 @@ class Batch:
 
     @classmethod
     def with_targets(cls, tasks: Sequence[Task], device: torch.device) -> tuple[Batch, Tensor]:
-        """The batch, and Y_te as (tasks, test rows) with -1 in padding."""
-        padded = pad_tasks(tasks, np.nan, PADDING)
-        masks = map(_first, [padded.columns, padded.y_train.max(axis=1) + 1])
+        """The batch, and Y_te as (tasks, test rows), padded as Y_tr is."""
+        padded = pad_tasks(tasks, np.nan, PADDING if tasks[0].kind == "classification" else np.nan)
+        masks = map(_first, [padded.columns, np.array([*map(class_count, tasks)])])
         arrays = padded.x_train, padded.y_train, padded.x_test, padded.categorical, *masks
         batch = cls(*(on_device(device, array) for array in arrays))
         return batch, on_device(device, padded.y_test)

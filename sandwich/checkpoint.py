@@ -154,6 +154,6 @@ def load_checkpoint(path: str | Path, factory: str | None = None) -> tuple[nn.Mo
             f"{path} was built with factory={recipe.model.factory!r}, not {factory!r}. Opening it "
             "imports and calls its factory: pass that same name if you trust it."
         )
-    model = build_model(recipe.model).float()
+    model = build_model(recipe.model, task=recipe.prior.task_kind).float()
     load_weights(model, stored)
     return model.eval(), recipe

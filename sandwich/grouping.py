@@ -59,11 +59,14 @@ def passes(tasks: Sequence[Task], device: str) -> list[list[int]]:
     return done
 
 
+def class_count(task: Task) -> int:
+    """A numeric target counts as one."""
+    return int(task.y_train.max()) + 1 if task.kind == "classification" else 1
+
+
 def _shapes(tasks: Sequence[Task]) -> NDArray[np.intp]:
     """(tasks, 4): training rows, test rows, columns and classes."""
-    return np.array(
-        [(len(task.x_train), *task.x_test.shape, task.y_train.max() + 1) for task in tasks]
-    )
+    return np.array([(len(task.x_train), *task.x_test.shape, class_count(task)) for task in tasks])
 
 
 def _padded(shapes: NDArray[np.intp]) -> NDArray[np.float64]:

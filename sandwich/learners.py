@@ -22,6 +22,7 @@ class Learner:
 
     # `module:callable`, given the sizes and `model.options`. As text, it imports no torch.
     network: str
+    regressor: str | None = None  # the same for numeric targets, unless `network` takes both
     sizes: Mapping[str, int] = field(default_factory=dict)  # keys of `model`, with their defaults
     training: TrainingRecipe = field(default_factory=TrainingRecipe)
     takes_options: bool = True
@@ -32,12 +33,14 @@ class Learner:
 LEARNERS = {
     "sandwich": Learner(
         "sandwich.network.sandwich:Sandwich",
+        "sandwich.numeric.sandwich:NumericSandwich",
         {"rounds": 3, "width": 32, "latent_width": 32, "heads": 1, "signals": 1},
         takes_options=False,
         uses_every_weight=True,
     ),
     "transformer": Learner(
         "sandwich.transformer.transformer:Transformer",
+        "sandwich.transformer.regressor:Regressor",
         {"width": 16, "heads": 2, "layers": 2},
         TrainingRecipe(batch_tasks=4, learning_rate=0.04),
         takes_options=False,
@@ -45,6 +48,7 @@ LEARNERS = {
     ),
     "tabicl": Learner(
         "sandwich.tabicl_network:TabICLNetwork",
+        "sandwich.tabicl_network:TabICLRegressor",
         {"width": 32, "heads": 2, "layers": 2},
         TrainingRecipe(batch_tasks=4, learning_rate=0.01),
         extra="tabicl",

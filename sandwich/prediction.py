@@ -1,4 +1,4 @@
-"""A trained model's probabilities for tasks of any size, in bounded memory."""
+"""A trained model's predictions for tasks of any size, in bounded memory."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,24 +13,25 @@ from dagzoo import Task
 from sandwich.batch import Batch
 from sandwich.devices import cpu_settings
 from sandwich.grouping import passes
-from sandwich.lanes import CLASSIFICATION, Lane
+from sandwich.lanes import LANES, Lane
 
 CHUNK_CELLS = 200_000
 
 
 def predict(
-    model: nn.Module, tasks: Sequence[Task], *, threads: int = 1, lane: Lane = CLASSIFICATION
-) -> list[NDArray[np.float32]]:
-    """Each task's predictions: for classes, (test rows, classes) probabilities.
+    model: nn.Module, tasks: Sequence[Task], *, threads: int = 1, lane: Lane | None = None
+) -> list[NDArray[Any]]:
+    """Each task's predictions: (test rows, classes) probabilities, or (test rows, 99) quantiles.
 
     Test labels are not read.
     """
     device = next(model.parameters()).device
-    found: dict[int, NDArray[np.float32]] = {}
+    found: dict[int, NDArray[Any]] = {}
     model.eval()
     with cpu_settings(threads), torch.inference_mode():
         for members in passes(tasks, device.type):
             part = [replace(tasks[member], y_test=np.empty(0)) for member in members]
+            lane = lane or LANES[part[0].kind]
             batch = lane.encode(part, device)[0]
             _, train_rows, columns = batch.x_train.shape
             # Each chunk reads the training rows again, so it must not be much smaller.

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dagzoo import ConfigError
 from sandwich.batch import Batch
+from sandwich.numeric.scales import QUANTILES
 
 _SMALL = {
     "col_num_blocks": 1,
@@ -31,22 +32,25 @@ class TabICLNetwork(nn.Module):
             raise ConfigError(f"model: tabicl refuses these sizes and options: {error}.") from None
 
     def forward(self, batch: Batch) -> Tensor:
-        rows, columns = (batch.y_train >= 0).sum(1), batch.columns.sum(1)
+        rows, columns = batch.rows.sum(1), batch.columns.sum(1)
         if self.training:  # its own trainer pads columns with zeros, too
             columns = columns.max().expand_as(columns)
-        many = batch.classes.sum(1) > self.peer.max_classes
+        many = batch.classes.sum(1) > max(self.peer.max_classes, 1)
         shapes = torch.stack([rows, columns, many], 1)
-        logits = batch.x_test.new_zeros(*batch.x_test.shape[:2], batch.classes.shape[1])
+        logits = batch.x_test.new_zeros(*batch.x_test.shape[:2], self._outputs(batch))
         # It has no mask for rows, so it takes the tasks of one shape at a time.
         for shape in shapes.unique(dim=0):
             same, (count, width, too_many) = (shapes == shape).all(1), shape.tolist()
             x = standardise(batch.x_train[same, :count, :width], batch.x_test[same, :, :width])
             y = batch.y_train[same, :count]
-            found = self._many_classes(x, y) if too_many else self._few_classes(x, y)
+            found = self._many_classes(x, y) if too_many else self._plain(x, y)
             logits[same, :, : found.shape[2]] = found[..., : logits.shape[2]].float()
         return logits
 
-    def _few_classes(self, x: Tensor, y: Tensor) -> Tensor:
+    def _outputs(self, batch: Batch) -> int:
+        return batch.classes.shape[1]
+
+    def _plain(self, x: Tensor, y: Tensor) -> Tensor:
         # Its training path is the plain network; the other adds offloading. Only dropout differs.
         self.peer.train(self.training or not self.peer.dropout)
         logits: Tensor = self.peer(x, y)
@@ -66,6 +70,16 @@ class TabICLNetwork(nn.Module):
             found = self.peer(table[None], codes[None].float(), softmax_temperature=1.0)
             own[:, present] = found[0].to(own)
         return logits
+
+
+class TabICLRegressor(TabICLNetwork):
+    """The same network with the package's head of quantiles."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**{"max_classes": 0, "num_quantiles": QUANTILES} | settings)
+
+    def _outputs(self, batch: Batch) -> int:
+        return int(self.peer.num_quantiles)
 
 
 def standardise(train: Tensor, test: Tensor) -> Tensor:

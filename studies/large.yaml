@@ -44,6 +44,7 @@ space:
   observation.zero_inflated_share: {low: 0, high: 0.5}
   observation.count_share: {low: 0, high: 0.4}
   observation.rating_share: {low: 0, high: 0.4}
+  observation.unclipped_share: {low: 0, high: 1}
   task.binary_share: {low: 0, high: 0.8}
   task.imbalance: {low: -0.8, high: 1}
   task.stratified_share: {low: 0, high: 1}
@@ -51,6 +52,13 @@ space:
   task.label_noise: {low: 0, high: 0.15}
   task.min_skill: {low: 0, high: 0.3}
   task.forest_share: {low: 0, high: 1}
+  target.noise: {low: 0, high: 0.5}
+  target.heavy_tail_share: {low: 0, high: 0.5}
+  target.varying_noise_share: {low: 0, high: 0.5}
+  target.count_share: {low: 0, high: 0.3}
+  target.skewed_share: {low: 0, high: 0.6}
+  target.zero_inflated_share: {low: 0, high: 0.3}
+  target.rounded_share: {low: 0, high: 0.4}
   shift.covariate: {low: 0, high: 0.8}
   shift.label: {low: 0, high: 0.8}
   shift.concept: {low: 0, high: 0.3}

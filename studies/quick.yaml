@@ -10,6 +10,7 @@ space:
   layout.cluster_share: {low: 0, high: 0.6}
   layout.additive_share: {low: 0, high: 0.9}
   observation.skewed_share: {low: 0, high: 0.6}
+  target.noise: {low: 0, high: 0.8}  # for regression, in place of the clusters
   curriculum.start_features: {low: 0.25, high: 1}
 
 training:

@@ -27,6 +27,13 @@ space:
   task.binary_share: {low: 0.1, high: 0.3}
   task.stratified_share: {low: 0.7, high: 1}
   task.forest_share: {low: 0.75, high: 1}
+  target.noise: {low: 0, high: 0.5}
+  target.heavy_tail_share: {low: 0, high: 0.5}
+  target.varying_noise_share: {low: 0, high: 0.5}
+  target.count_share: {low: 0, high: 0.3}
+  target.skewed_share: {low: 0, high: 0.6}
+  target.zero_inflated_share: {low: 0, high: 0.3}
+  target.rounded_share: {low: 0, high: 0.4}
   curriculum.ramp: {low: 0.75, high: 0.95}
   curriculum.start_rows: {low: 0.55, high: 0.8}
   curriculum.start_features: {low: 0.27, high: 0.4}

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dagzoo.core.settings import ConfigError
-from dagzoo.sources.base import Kind
-from dagzoo.task import Task
+from dagzoo.task import Kind, Task
 
 
 class StoredTasks(ABC):

@@ -14,6 +14,7 @@ from dagzoo.prior import Observation
 
 # A column that varies by less than this share of its size holds only rounding error.
 RESOLUTION = 1e-6
+TAIL = 0.01
 
 
 @inlined
@@ -24,7 +25,7 @@ def _quantile(ordered: Floats, share: float) -> float:
 
 
 @kernel
-def _scale(x: Floats, ordered: Floats, categories: Indices, tail: float, varies: Indices) -> None:
+def _scale(x: Floats, ordered: Floats, categories: Indices, reach: float, varies: Indices) -> None:
     train = ordered.shape[1]
     for q in range(len(x)):
         column = x[q]
@@ -40,13 +41,13 @@ def _scale(x: Floats, ordered: Floats, categories: Indices, tail: float, varies:
             for i in range(column.size):
                 column[i] = codes[int(column[i])]
             continue
-        low, high = _quantile(ordered[q], tail), _quantile(ordered[q], 1 - tail)
+        low, high = _quantile(ordered[q], TAIL), _quantile(ordered[q], 1 - TAIL)
         varies[q] = high - low > f32(RESOLUTION) * max(abs(low), abs(high)) + f32(1e-30)
         if not varies[q]:
             continue
-        mean, squares = f32(0), f32(0)
+        mean, squares, margin = f32(0), f32(0), f32(reach) * (high - low)
         for i in range(column.size):
-            column[i] = (clip(column[i], low, high) - low) / (high - low)
+            column[i] = (clip(column[i], low - margin, high + margin) - low) / (high - low)
         for i in range(train):
             mean += column[i]
         mean /= f32(train)
@@ -57,14 +58,17 @@ def _scale(x: Floats, ordered: Floats, categories: Indices, tail: float, varies:
             column[i] = (column[i] - mean) * factor
 
 
-def scale_columns(x: Floats, categories: Indices, train: int) -> NDArray[np.bool_]:
+def scale_columns(
+    x: Floats, categories: Indices, train: int, reach: float = 0.0
+) -> NDArray[np.bool_]:
     """Clip numeric columns to their 1% and 99% quantiles and standardise them; renumber categories.
 
-    Returns whether each column varies in the training rows.
+    Values may pass the quantiles by `reach` times the gap between them. Returns whether each
+    column varies in the training rows.
     """
     ordered, varies = x[:, :train].copy(), np.empty(len(x), np.intp)
     ordered.sort()
-    _scale(x, ordered, categories, 0.01, varies)
+    _scale(x, ordered, categories, reach, varies)
     return varies > 0
 
 

@@ -3,21 +3,20 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import yaml
 from pydantic import Field, model_validator
 
 from dagzoo.core.fields import Columns, Numbers, Range, Rows
 from dagzoo.core.settings import Block, ConfigError
-from dagzoo.task import Task
+from dagzoo.task import Kind, Task
 
 FORMAT = 1
 MAX_CELLS = 50_000_000
 # Marks a field that says where something lies, which may change when its content does not.
 LOCATION: dict[str, Any] = {"location": True}
 
-Kind = Literal["classification", "regression"]
 TaskShape = tuple[int, int, int]  # training rows, test rows, and the most columns
 Ranges = Mapping[str, tuple[int, int]]  # some fields of Sizes
 
@@ -64,6 +63,10 @@ class TaskSource(Block):
     @property
     @abstractmethod
     def task_kind(self) -> Kind: ...
+
+    def with_kind(self, kind: Kind) -> Self:
+        """The prior for this kind of task. One that can make only its own stays as it is."""
+        return self
 
     @property
     @abstractmethod

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dagzoo.sources.base import Kind, PriorError, TaskShape
-from dagzoo.task import Task
+from dagzoo.sources.base import PriorError, TaskShape
+from dagzoo.task import Kind, Task
 
 ARRAYS = {"x_train": 2, "y_train": 1, "x_test": 2, "y_test": 1}  # with their dimensions
 

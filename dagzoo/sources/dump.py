@@ -15,10 +15,10 @@ from pydantic import Field, ValidationInfo, field_validator
 from dagzoo.core.files import typed_path
 from dagzoo.core.settings import ConfigError
 from dagzoo.io.stored import is_hdf5, open_tasks
-from dagzoo.sources.base import LOCATION, Kind, Ranges, Sizes, TaskShape, TaskSource
+from dagzoo.sources.base import LOCATION, Ranges, Sizes, TaskShape, TaskSource
 from dagzoo.sources.checks import ARRAYS, checked
 from dagzoo.sources.reading import Reading
-from dagzoo.task import Task
+from dagzoo.task import Kind, Task
 
 if TYPE_CHECKING:
     from dagzoo.io.stored import StoredTasks

@@ -15,9 +15,9 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from dagzoo.core.settings import validate
 from dagzoo.core.threads import one_thread
-from dagzoo.sources.base import MAX_CELLS, Kind, Ranges, Sizes, TaskShape, TaskSource
+from dagzoo.sources.base import MAX_CELLS, Ranges, Sizes, TaskShape, TaskSource
 from dagzoo.sources.checks import checked
-from dagzoo.task import Task
+from dagzoo.task import Kind, Task
 
 SHAPE, TASK, GLOBALS = range(3)  # the keys of a task's random streams
 # The global generators belong to the process. A factory may itself draw from another source.

@@ -1,7 +1,7 @@
 """A mixture: each task comes from one of several whole priors."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from math import floor
 from typing import Annotated, Any, Self
@@ -16,8 +16,8 @@ from pydantic import (
 )
 
 from dagzoo.core.fields import Factor, Numbers, Weight
-from dagzoo.sources.base import Kind, Ranges, Sizes, TaskShape, TaskSource, all_inputs
-from dagzoo.task import Task
+from dagzoo.sources.base import Ranges, Sizes, TaskShape, TaskSource, all_inputs
+from dagzoo.task import Kind, Task
 
 MAX_PARTS = 64
 
@@ -123,8 +123,15 @@ class Mixture(TaskSource):
         return {"mixture": parts}
 
     def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
+        return self._with_each(lambda prior: prior.with_sizes(sizes, keep_own=keep_own))
+
+    def with_kind(self, kind: Kind) -> Self:
+        changed = self._with_each(lambda prior: prior.with_kind(kind))
+        return changed if all(p.task_kind == kind for p, _ in changed._shares()) else self
+
+    def _with_each(self, change: Callable[[TaskSource], TaskSource]) -> Self:
         parts = {
-            name: part.model_copy(update={"prior": part.prior.with_sizes(sizes, keep_own=keep_own)})
+            name: part.model_copy(update={"prior": change(part.prior)})
             for name, part in self.mixture.items()
         }
         return self.model_copy(update={"mixture": parts})

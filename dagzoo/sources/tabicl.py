@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from importlib.metadata import version
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,7 @@ from pydantic import Field
 from dagzoo.core.settings import ConfigError, nearest
 from dagzoo.sources.base import PriorError, TaskShape
 from dagzoo.sources.generator import Generator
-from dagzoo.task import Task
+from dagzoo.task import Kind, Task
 
 INSTALL = 'Install it with: pip install ".[tabicl]", in a clone of prior-search.'
 
@@ -33,6 +33,9 @@ class TabICL(Generator):
     @property
     def most_classes(self) -> int:
         return self.classes
+
+    def with_kind(self, kind: Kind) -> Self:
+        return self if kind == self.kind else self.model_copy(update={"kind": kind})
 
     def check(self) -> None:
         names = [field.name for field in dataclasses.fields(_module("_dataset").PriorConfig)]

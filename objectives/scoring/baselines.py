@@ -18,6 +18,8 @@ from dagzoo.core.settings import ConfigError
 from dagzoo.core.threads import one_thread
 from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.lane import Lane
+from objectives.scoring.lanes import episodes_lane
+from objectives.scoring.regression import REGRESSION
 from objectives.scoring.scores import FORMAT, read_scores, score, write_scores
 from objectives.suite.episodes import Episode, episodes_hash
 from objectives.suite.shipped import DATA
@@ -59,8 +61,19 @@ def score_classifier(
     classifier: Any, episodes: Sequence[Episode], *, seed: int = 0
 ) -> pd.DataFrame:
     """Fit a fresh clone of a scikit-learn classifier on each episode's context, and score it."""
-    predict = partial(fit_predict, classifier, CLASSIFICATION)
-    return score(lambda tasks: [*map(predict, tasks)], episodes, seed=seed, once=True)
+    return _score_estimator(classifier, CLASSIFICATION, episodes, seed)
+
+
+def score_regressor(regressor: Any, episodes: Sequence[Episode], *, seed: int = 0) -> pd.DataFrame:
+    """The same for a regressor that has `predict_quantiles(X, levels)`."""
+    return _score_estimator(regressor, REGRESSION, episodes, seed)
+
+
+def _score_estimator(
+    estimator: Any, lane: Lane[Any], episodes: Sequence[Episode], seed: int
+) -> pd.DataFrame:
+    predict = partial(fit_predict, estimator, lane)
+    return score(lambda tasks: [*map(predict, tasks)], episodes, seed=seed, lane=lane, once=True)
 
 
 def fit_predict(estimator: Any, lane: Lane[Any], task: Task) -> NDArray[Any]:
@@ -73,12 +86,12 @@ def fit_predict(estimator: Any, lane: Lane[Any], task: Task) -> NDArray[Any]:
         return lane.predict(clone(estimator).fit(x_train, task.y_train), x_test)
 
 
-def score_baselines(episodes: Sequence[Episode], lane: Lane[Any] = CLASSIFICATION) -> pd.DataFrame:
+def score_baselines(episodes: Sequence[Episode], lane: Lane[Any] | None = None) -> pd.DataFrame:
     """The scores of the lane's baselines, named in `baseline`, with each episode's `unit`.
 
     Pass whole families, since calibration pools the episodes of a table in a family.
     """
-    scores = _cached_baselines(episodes, lane)
+    scores = _cached_baselines(episodes, lane or episodes_lane(episodes))
     # The cache is by content, so the same tables may have been scored under other names.
     each = list(episodes) * scores["baseline"].nunique()
     return scores.assign(table=[e.table for e in each], unit=[e.unit for e in each])

@@ -13,9 +13,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from dagzoo.core.settings import ConfigError
-from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.evaluation import Panel, Terms, by_learner
 from objectives.scoring.lane import Lane
+from objectives.scoring.lanes import scores_lane
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import FamilyWeights
 from objectives.scoring.verdict import LEAST_TABLES, LEVEL, Comparison, Difference
@@ -34,7 +34,7 @@ def compare(
     objective: Objective,
     rows: Mapping[str, int],
     challengers: int = 1,
-    lane: Lane[Any] = CLASSIFICATION,
+    lane: Lane[Any] | None = None,
 ) -> Comparison:
     """How a challenger's scores differ from a baseline's on the same episodes.
 
@@ -45,9 +45,9 @@ def compare(
         objective: The weights in J.
         rows: `Suite.test_rows`. A table that is not in it has new rows in every episode.
         challengers: How many priors' models the challenger's were chosen from, on other episodes.
-        lane: Names the loss and the terms of J.
+        lane: Names the loss and the terms of J; by default, that of the scores.
     """
-    families = baselines["family"].unique()
+    lane, families = lane or scores_lane(baselines), baselines["family"].unique()
     objective.check(families)
     counted = families[np.array(FamilyWeights(objective, families).weights) > 0]
     challenger, baseline, baselines = (
@@ -74,21 +74,25 @@ def compare(
         values = grids[0, 0, 0] - grids[1, 0, 0]
         margins = _margins(grids, _freedom(episodes, unit, objective), overlap, challengers)
         ends = np.array([values, values - margins, values + margins]).T
-        score, log_loss, relative = (
+        score, loss, relative = (
             Difference(value=value, low=low, high=high)
             for value, low, high in [ends[0], ends[1], np.expm1(ends[2].clip(max=50))]
         )
         losses = [_table_losses(one, episodes, table, objective, lane) for one in pair]
         changes = losses[0] / losses[1] - 1
+        named: dict[str, Any] = {
+            lane.loss: loss,
+            f"relative_{lane.loss}": relative,
+            f"median_relative_{lane.loss}": np.median(changes),
+        }
         return Comparison(
             J=score,
-            log_loss=log_loss,
-            relative_log_loss=relative,
+            **named,
+            loss_name=lane.loss,
             seeds=seeds,
             tables=len(changes),
             unit="tables" if many else "rows",
             challengers=challengers,
-            median_relative_log_loss=np.median(changes),
             share_won=np.mean(changes < 0),
         )
 

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dagzoo.core.settings import ConfigError
-from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.lane import Lane
+from objectives.scoring.lanes import scores_lane
 from objectives.scoring.objective import Objective
 from objectives.scoring.result import FamilyResult, FamilyWeights, Result, Totals, combine, mean_of
 from objectives.tables.table import Floats, Indices, digest
@@ -96,12 +96,13 @@ def evaluate(
     scores: pd.DataFrame,
     baselines: pd.DataFrame,
     objective: Objective,
-    lane: Lane[Any] = CLASSIFICATION,
+    lane: Lane[Any] | None = None,
 ) -> Result:
     """J of one prior, from its scores on every seed and budget and the baselines' scores.
 
     With several values in a column `learner`, it is the mean of theirs.
     """
+    lane = lane or scores_lane(baselines)
     if len(learners := by_learner(scores)) > 1:
         models = {name: evaluate(own, baselines, objective, lane) for name, own in learners.items()}
         return mean_of(models, objective)

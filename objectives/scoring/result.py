@@ -11,6 +11,7 @@ from pydantic import ConfigDict, model_validator
 
 from dagzoo.core.settings import Block
 from objectives.scoring.objective import Objective
+from objectives.scoring.words import Words, words_of
 
 WORST_SHARE = 0.25
 
@@ -59,6 +60,10 @@ class Result(_WithMetrics):
     @property
     def loss(self) -> float:
         return float(getattr(self, self.loss_name))
+
+    @property
+    def words(self) -> Words:
+        return words_of(self.loss_name)
 
     @property
     def baseline_loss(self) -> dict[str, float]:

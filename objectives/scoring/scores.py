@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from dagzoo import Task
 from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import ConfigError
-from objectives.scoring.classification import CLASSIFICATION
 from objectives.scoring.lane import Lane, PredictionError
+from objectives.scoring.lanes import episodes_lane
 from objectives.suite.episodes import Episode
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def score(
     *,
     seed: int = 0,
     budget: float = 1.0,
-    lane: Lane[Any] = CLASSIFICATION,
+    lane: Lane[Any] | None = None,
     once: bool = False,
 ) -> pd.DataFrame:
     """One row of metrics for each episode, labelled with the training seed and share of budget.
@@ -38,6 +38,7 @@ def score(
     The predictor gets a task for each episode or, with `once`, a task that serves in several
     families only once.
     """
+    lane = lane or episodes_lane(episodes)
     keys = [id(episode.task) if once else at for at, episode in enumerate(episodes)]
     tasks = {key: episode.task for key, episode in zip(keys, episodes, strict=True)}
     predictions = predictor([_blind(task) for task in tasks.values()])
@@ -61,7 +62,16 @@ def score(
 
 def mean_log_loss(scores: pd.DataFrame) -> float:
     """Log loss averaged over tables, as the benchmark protocol reports it."""
-    return float(scores.groupby("table")["log_loss"].mean().mean())
+    return _over_tables(scores, "log_loss")
+
+
+def mean_crps(scores: pd.DataFrame) -> float:
+    """The CRPS, as a share of that of the context's own quantiles, averaged over tables."""
+    return _over_tables(scores, "crps")
+
+
+def _over_tables(scores: pd.DataFrame, metric: str) -> float:
+    return float(scores.groupby("table")[metric].mean().mean())
 
 
 def _blind(task: Task) -> Task:

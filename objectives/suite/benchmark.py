@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from dagzoo.core.settings import validate
+from dagzoo.task import Kind
 from objectives.suite.config import SuiteConfig, SuiteName
 from objectives.suite.episodes import Episode, Rows, split, stream
 from objectives.suite.shipped import shipped_tables
@@ -10,11 +11,15 @@ from objectives.tables.table import Role, Table
 
 
 def benchmark_episodes(
-    role: Role, context_rows: int = 128, splits: int = 3, suite: SuiteName = "wide"
+    role: Role,
+    context_rows: int = 128,
+    splits: int = 3,
+    suite: SuiteName = "wide",
+    task: Kind = "classification",
 ) -> tuple[Episode, ...]:
     """Seeded splits of each of a suite's shipped tables, with up to 256 test rows."""
-    validate(SuiteConfig, {"name": suite}, "suite")
-    return benchmark_splits(shipped_tables(role, suite), context_rows, splits)
+    validate(SuiteConfig, {"name": suite, "task": task}, "suite")
+    return benchmark_splits(shipped_tables(role, suite, task), context_rows, splits)
 
 
 def benchmark_splits(

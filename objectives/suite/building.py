@@ -9,7 +9,7 @@ from typing import Any
 from objectives.suite import uci34, wide
 from objectives.suite.config import SuiteConfig
 from objectives.suite.episodes import Episode, cells, episodes_hash
-from objectives.suite.shipped import index, shipped_tables
+from objectives.suite.shipped import shipped_tables, shipped_units
 from objectives.tables.table import ROLES, Role, Table, digest
 
 
@@ -58,14 +58,14 @@ def build_suite(config: SuiteConfig, frames: Mapping[str, Any] | None = None) ->
     if config.name == "uci34":
         validation, test = (uci34.episodes(role, own[role], config) for role in ROLES)
     else:
-        units = {row["name"]: row["related"] or row["name"] for row in index()} | units
+        units = shipped_units() | units
         sides = [wide.Side(role, own[role], units, config) for role in ROLES]
         families = [name for name in config.family_names if all(s.members[name] for s in sides)]
         validation, test = (side.episodes(families) for side in sides)
         notes += _shortfalls(config, sides, families)
     content = digest(episodes_hash(validation), episodes_hash(test))
-    tables = [*own["test"], *(shipped_tables("test", config.name) if config.uses_shipped else ())]
-    rows = {table.name: len(table.y) for table in tables}
+    shipped = shipped_tables("test", config.name, config.task) if config.uses_shipped else ()
+    rows = {table.name: len(table.y) for table in [*own["test"], *shipped]}
     return Suite(validation, test, content, hashes, tuple(notes), rows)
 
 

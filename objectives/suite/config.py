@@ -4,15 +4,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from dagzoo.core.files import typed_path
 from dagzoo.core.settings import Block
+from dagzoo.task import Kind
+from objectives.suite.numeric_stresses import NUMERIC_STRESSES
 from objectives.suite.regimes import REGIMES
 from objectives.suite.stresses import STRESSES
 from objectives.tables.source import TableSource
 
 SuiteName = Literal["wide", "uci34"]
-FAMILIES = ("own", *REGIMES, *STRESSES, "synthetic")
+FAMILIES = ("own", *REGIMES, *STRESSES, *NUMERIC_STRESSES, "synthetic")
+_NOT_FOR = {"classification": NUMERIC_STRESSES, "regression": ("many_class", "imbalanced")}
 UCI34_FAMILIES = (
     *("own", "numeric", "categorical", "many_class", "wide", "imbalanced", "missing"),
     *("label_noise", "nuisance", "small_context", "large_context", "covariate_shift"),
@@ -27,6 +31,8 @@ else:
 class SuiteConfig(Block):
     """The held-out episodes on which every trial is scored."""
 
+    # A study says it once, at its top.
+    task: SkipJsonSchema[Kind] = Field("classification", exclude=True)
     name: SuiteName = Field(
         "wide", description="`wide` has over a hundred tables; `uci34` is that of release 0.1.0."
     )
@@ -72,7 +78,7 @@ class SuiteConfig(Block):
         built. Either way `--table` fits any study.
         """
         known = FAMILIES if self.name == "wide" else UCI34_FAMILIES
-        chosen = set(self.families or known) - {"own"}
+        chosen = set(self.families or known) - {"own", *_NOT_FOR[self.task]}
         if not self.uses_shipped:
             chosen -= set() if self.families else {"synthetic"}
             chosen -= set(REGIMES) if self.name == "uci34" else set()
@@ -84,6 +90,12 @@ class SuiteConfig(Block):
             raise ValueError("shipped is false and no tables are given")
         if not self.tables and "own" in (self.families or ()):
             raise ValueError("the family 'own' needs tables of your own")
+        if self.task == "regression" and self.name == "uci34":
+            raise ValueError("the suite uci34 has no numeric targets. Use `name: wide`")
+        if self.task == "regression" and self.derived:
+            raise ValueError("derived makes tasks of classes. For regression, leave it at 0")
+        if foreign := set(self.families or ()).intersection(_NOT_FOR[self.task]):
+            raise ValueError(f"{self.task} has no family {min(foreign)!r}")
         if self.name == "uci34" and (later := set(self.families or ()) - set(UCI34_FAMILIES)):
             raise ValueError(f"the suite uci34 has no family {min(later)!r}. Use `name: wide`")
         if self.name == "uci34" and any(table.related for table in self.tables):

@@ -85,26 +85,22 @@ def split(table: Table, rows: Rows, rng: Generator, tilt: Floats | float = 0.0) 
 
     A row's odds of being drawn are exp(tilt) for the test and exp(−tilt) for the context.
     """
-    rows, y = rows.within(table), table.y
+    rows, y = rows.within(table), table.strata
     for _ in range(ATTEMPTS):
         # The more of the table an episode takes, the more of the tilt must come from the pools.
         train, test = _pools(table, rng, np.full(len(y), tilt) * rows.total / len(y))
         train = draw(train, y, rows.context, (rng.gumbel(size=len(y)) - tilt)[train])
         # No predictor can name a class that its context never showed.
         test = test[~np.isin(test, train) & np.isin(y[test], y[train])]
-        if len(np.unique(y[test])) > 1:
+        if len(np.unique(table.y[test])) > 1 and np.ptp(table.y[train]):
             test = draw(test, y, rows.test, (rng.gumbel(size=len(y)) + tilt)[test])
-            classes = np.unique(y[train])
-            return Task(
-                x_train=table.x[train],
-                y_train=np.searchsorted(classes, y[train]),
-                x_test=table.x[test],
-                y_test=np.searchsorted(classes, y[test]),
-                feature_types=table.feature_types,
-            )
+            targets = table.y if table.kind == "regression" else np.unique(y[train]).searchsorted(y)
+            x = table.x
+            return Task(x[train], targets[train], x[test], targets[test], table.feature_types)
+    values = "targets" if table.kind == "regression" else "classes"
     raise TableError(
-        f"{table.name}: no split in {ATTEMPTS} draws had two classes on both sides. Add rows, or "
-        "check that the classes recur across the values of the group or time column."
+        f"{table.name}: no split in {ATTEMPTS} draws had two {values} on both sides. Add rows, or "
+        f"check that the {values} recur across the values of the group or time column."
     )
 
 
@@ -120,7 +116,7 @@ def _pools(table: Table, rng: Generator, tilt: Floats) -> tuple[Indices, Indices
         later = np.isin(group, ranked[2 * len(ranked) // 3 :])
     else:
         order = rng.permutation(everything)
-        _, first, counts = np.unique(table.y[order], return_index=True, return_counts=True)
+        _, first, counts = np.unique(table.strata[order], return_index=True, return_counts=True)
         return np.delete(order, first[counts > 1]), everything  # spare one row of each class
     return everything[~later], everything[later]
 

@@ -22,7 +22,7 @@ REGIMES: dict[str, Callable[[Table], bool]] = {
 
 
 def neighbour_skill(table: Table, rng: Generator) -> float:
-    """Leave-one-out Brier skill of nearest neighbours, on a sample of the rows.
+    """Leave-one-out skill of nearest neighbours, for classes or ranks, on a sample of the rows.
 
     Distances are whole numbers and ties all count, so that every machine picks the same tables.
     """
@@ -32,5 +32,6 @@ def neighbour_skill(table: Table, rng: Generator) -> float:
     vote = learnability.Vote(neighbours=8, prior_votes=2, category_gap=12, exact=True)
     categorical = np.array(table.feature_types) == "cat"
     x = np.where(categorical, table.x * vote.category_gap, np.floor(ranks(table.x) * 32))
+    y = table.y if table.kind == "classification" else np.floor(table.target_ranks * 32)
     columns = x.T.astype(np.float32, order="C")
-    return learnability.neighbour_skill(columns, categorical, table.y, vote)
+    return learnability.neighbour_skill(columns, categorical, y, vote)

@@ -81,6 +81,8 @@ def covariate_shift(table: Table, rows: Rows, rng: Generator) -> Task:
 @stress
 def label_shift(table: Table, rows: Rows, rng: Generator) -> Task:
     """Rows are drawn by their label alone, so p(y) moves and p(x | y) stays."""
+    if table.kind == "regression":
+        return split(table, rows, rng, tilt=rng.choice([-1, 1]) * (table.target_ranks - 0.5))
     tilts = rng.permutation(np.linspace(-0.5, 0.5, table.y.max() + 1))
     return split(table, rows, rng, tilt=tilts[table.y])
 
@@ -94,10 +96,10 @@ def few_columns(table: Table, rows: Rows, rng: Generator) -> Task:
 
 @stress
 def few_shot(table: Table, rows: Rows, rng: Generator) -> Task:
-    """One, two or four context rows of each class."""
+    """One, two or four context rows of each class; for a numeric target, 4, 8 or 16 in all."""
     task, shots = split(table, rows, rng), rng.choice(SHOTS)
-    of_class = [np.flatnonzero(task.y_train == label)[:shots] for label in np.unique(task.y_train)]
-    kept = np.sort(np.concatenate(of_class))
+    y = task.y_train if task.kind == "classification" else np.arange(len(task.y_train)) % 4
+    kept = np.sort(np.concatenate([np.flatnonzero(y == label)[:shots] for label in np.unique(y)]))
     return replace(task, x_train=task.x_train[kept], y_train=task.y_train[kept])
 
 

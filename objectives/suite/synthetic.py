@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from dagzoo.task import Kind
 from objectives.tables.table import Floats, Indices, Role, Table
 
-Problem = Callable[[int, Generator], tuple[Floats, Indices]]
+Problem = Callable[[int, Generator], tuple[Floats, Indices | Floats]]
 
 
 def linear(rows: int, rng: Generator) -> tuple[Floats, Indices]:
@@ -47,13 +48,43 @@ def rules(rows: int, rng: Generator) -> tuple[Floats, Indices]:
 
 def friedman(rows: int, rng: Generator) -> tuple[Floats, Indices]:
     """Friedman's first function, cut at its median."""
+    x, value = friedman_value(rows, rng)
+    return x, (value > np.median(value)).astype(np.int64)
+
+
+def friedman_value(rows: int, rng: Generator) -> tuple[Floats, Floats]:
     a, b, c, d, e = x = rng.random((5, rows))
     value = 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
-    value += rng.normal(size=rows)
-    return x.T, (value > np.median(value)).astype(np.int64)
+    return x.T, value + rng.normal(size=rows)
 
 
-PROBLEMS: tuple[Problem, ...] = (linear, clusters, xor, shells, rules, friedman)
+def plane(rows: int, rng: Generator) -> tuple[Floats, Floats]:
+    x = rng.normal(size=(rows, rng.integers(3, 11)))
+    return x, x @ rng.normal(size=x.shape[1]) + rng.normal(scale=0.5, size=rows)
+
+
+def wave(rows: int, rng: Generator) -> tuple[Floats, Floats]:
+    x = rng.normal(size=(rows, 2))
+    return x, np.sin(3 * x[:, 0]) + x[:, 1] / 2 + rng.normal(scale=0.2, size=rows)
+
+
+def product(rows: int, rng: Generator) -> tuple[Floats, Floats]:
+    """No single column moves the mean."""
+    x = rng.normal(size=(rows, 2))
+    return x, x[:, 0] * x[:, 1] + rng.normal(scale=0.2, size=rows)
+
+
+def steps(rows: int, rng: Generator) -> tuple[Floats, Floats]:
+    """A value for each side of three thresholds."""
+    x = rng.random((rows, 3))
+    cell = (x > rng.uniform(0.3, 0.7, 3)) @ (1, 2, 4)
+    return x, rng.normal(size=8)[cell] + rng.normal(scale=0.2, size=rows)
+
+
+PROBLEMS: dict[Kind, tuple[Problem, ...]] = {
+    "classification": (linear, clusters, xor, shells, rules, friedman),
+    "regression": (plane, wave, product, steps, friedman_value),
+}
 
 
 def synthetic_table(problem: Problem, role: Role, rows: int, rng: Generator) -> Table:
@@ -62,4 +93,4 @@ def synthetic_table(problem: Problem, role: Role, rows: int, rng: Generator) -> 
     x = rng.permutation(np.hstack([x, rng.normal(size=(rows, rng.integers(5)))]), axis=1)
     # Rounded, so that another machine's last bits do not change the suite's hash.
     name = f"{problem.__name__} ({role})"
-    return Table(name, x.round(3).astype(np.float32), y, ("num",) * x.shape[1])
+    return Table(name, x.round(3).astype(np.float32), y.round(3), ("num",) * x.shape[1])

@@ -55,7 +55,7 @@ def _family_episodes(
     rng = stream(config.seed, role, family)
     rows = Rows(config.context_rows, config.test_rows)
     if family == "synthetic":
-        for problem in cycle(PROBLEMS):
+        for problem in cycle(PROBLEMS[config.task]):
             table = synthetic_table(problem, role, 3 * rows.total, rng)
             yield Episode(family, table.name, split(table, rows, rng))
     shipped = shipped_tables(role, "uci34") if config.uses_shipped and family != "own" else ()

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from objectives.suite.config import SuiteConfig
 from objectives.suite.derived import derive
 from objectives.suite.episodes import REUSE, Episode, Rows, cells, narrowed, split, stream
+from objectives.suite.numeric_stresses import NUMERIC_STRESSES
 from objectives.suite.regimes import REGIMES
 from objectives.suite.shipped import shipped_tables
 from objectives.suite.stresses import LONG_CONTEXT, STRESSES
@@ -35,10 +36,11 @@ class Side:
         self, role: Role, own: Sequence[Table], units: Mapping[str, str], config: SuiteConfig
     ) -> None:
         self.role, self.units, self.config = role, units, config
-        self.shipped = shipped_tables(role, config.name) if config.uses_shipped else ()
+        self.shipped = shipped_tables(role, config.name, config.task) if config.uses_shipped else ()
         self.tables = sorted(
             [*own, *self.shipped], key=lambda table: stream(config.seed, table.hash).random()
         )
+        self.stresses = STRESSES | (NUMERIC_STRESSES if config.task == "regression" else {})
         self.rows = self._affordable_rows()
         self.members = {
             family: list(own) if family == "own" else self._fitting(family)
@@ -69,7 +71,7 @@ class Side:
                 break
             found += added
             spent, taken = spent + cost, max(taken, due)
-        found += self._unscored(found, [name for name in stresses if name in STRESSES])
+        found += self._unscored(found, [name for name in stresses if name != "synthetic"])
         return tuple(sorted(found, key=lambda episode: families.index(episode.family)))
 
     def _unscored(self, found: Sequence[Episode], stresses: Sequence[str]) -> Iterator[Episode]:
@@ -87,12 +89,12 @@ class Side:
     def _stressed(self, family: str) -> Iterator[Episode]:
         if family == "synthetic":
             rng = stream(self.config.seed, self.role, family)
-            for problem in cycle(PROBLEMS):
+            for problem in cycle(PROBLEMS[self.config.task]):
                 table = synthetic_table(problem, self.role, 3 * self.rows.total, rng)
                 yield Episode(family, table.name, split(table, self.rows, rng), unit=table.name)
         # The stresses start evenly spaced along the tables, so that all tables weigh about alike.
         tables = self.members[family]
-        start = len(tables) * list(STRESSES).index(family) // len(STRESSES)
+        start = len(tables) * list(self.stresses).index(family) // len(self.stresses)
         for lap in count():
             for table in tables[start:] + tables[:start]:
                 yield self._episode(family, table, lap)
@@ -101,7 +103,7 @@ class Side:
         rng = stream(self.config.seed, family, source.hash, lap)
         derived = self._derived(family, source, rng)
         table = narrowed(derived or source, self.config.max_columns, rng)
-        task = STRESSES.get(family, split)(table, self.rows, rng)
+        task = self.stresses.get(family, split)(table, self.rows, rng)
         return Episode(family, table.name, task, derived is not None, self.units[table.name])
 
     def _derived(self, family: str, table: Table, rng: Generator) -> Table | None:
@@ -115,6 +117,8 @@ class Side:
     def _fitting(self, family: str) -> list[Table]:
         if family == "long_context":
             return [table for table in self.tables if _gives_long_context(table)]
+        if family == "extrapolation":
+            return [table for table in self.tables if "num" in table.feature_types]
         if family == "large_context":
             return [t for t in self.tables if len(t.y) >= 3 * self.rows.context] or self.tables
         return list(filter(REGIMES.get(family), self.tables))

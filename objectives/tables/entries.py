@@ -7,6 +7,7 @@ from typing import Any
 
 from dagzoo.core.files import typed_path
 from dagzoo.core.settings import nearest
+from dagzoo.task import Kind
 from objectives.suite.config import SuiteConfig
 from objectives.tables.cells import fold
 from objectives.tables.files import find_files, read_file
@@ -14,7 +15,7 @@ from objectives.tables.reading import Reading, read_table
 from objectives.tables.repeats import Keys, overlap, signature
 from objectives.tables.sheet import Sheet, as_pandas, from_frame
 from objectives.tables.source import TableSource
-from objectives.tables.table import Role, Table, TableError
+from objectives.tables.table import NumericTargets, Role, Table, TableError
 
 MAX_TABLES = 500
 SAMPLE_ROWS = 20_000
@@ -41,6 +42,8 @@ def read_entries(
         if len(entries) == MAX_TABLES:
             raise TableError(f"{sheet.place} is past the limit of {MAX_TABLES} tables.")
         table, notes, keys, *_ = read_sheet(sheet, source, config)
+        if source.openml_suite is not None and table.kind != config.task:
+            raise TableError(f"{sheet.place} is for {table.kind}, and `task` is {config.task}.")
         name, copy = table.name, 1
         while name in taken:
             name = f"{table.name} ({(copy := copy + 1)})"
@@ -72,11 +75,36 @@ def read_entries(
                     f"{source.path or entries[-1].place} has no column {name!r}, which `types` "
                     f"names. Did you mean {nearest(name, sorted(set(columns)))!r}?"
                 )
+    _require_task(entries, config.task)
     return entries
 
 
+def _require_task(entries: list[Entry], task: Kind) -> None:
+    places = {entry.table.kind: entry.place for entry in reversed(entries)}
+    if len(places) > 1:
+        raise TableError(
+            f"{places['regression']} has a numeric target, and {places['classification']} has "
+            "classes. A study is of one kind: leave one out. If those classes are numbers, such "
+            "as ratings, say `task: regression`"
+            + " and give that target the type num" * (task == "regression")
+            + "."
+        )
+    if task == "classification" and (place := places.get("regression")):
+        raise NumericTargets(
+            f"{place} has a continuous target, and the study's task is classification. Say "
+            f"`task: regression`, as with --set task=regression. If its numbers are classes, "
+            "give its target the type cat in the study file."
+        )
+    if task == "regression" and (place := places.get("classification")):
+        raise TableError(
+            f"{place} has classes as its target, and the study's task is regression. If they are "
+            "numbers, give its target the type num in the study file."
+        )
+
+
 def read_sheet(sheet: Sheet, source: TableSource, config: SuiteConfig) -> Reading:
-    return read_table(sheet, source, max(SAMPLE_ROWS, 12 * config.context_rows), config.table_rules)
+    most_rows = max(SAMPLE_ROWS, 12 * config.context_rows)
+    return read_table(sheet, source, most_rows, config.table_rules, config.task)
 
 
 def frame_sheet(name: str, frames: Mapping[str, Any]) -> Sheet:

@@ -8,7 +8,7 @@ import numpy as np
 from objectives.tables import identifiers, leaks
 from objectives.tables.columns import FEW, Column, Feature
 from objectives.tables.labels import categories, twins
-from objectives.tables.table import Cells, Floats, Indices, digest
+from objectives.tables.table import Cells, Floats, Table, digest
 
 KINDS = {"num": "numeric", "cat": "categorical", "date": "date"}
 
@@ -40,13 +40,21 @@ def study_feature(column: Column, kind: str | None, marks: frozenset[str], rules
     return Feature("num", values, remark="infinite values are read as missing")
 
 
-def unless_leak(feature: Feature, y: Indices, units: Indices | None, keep: bool) -> Feature:
-    """A code that determines the target is left out; a measurement that does may be its cause."""
-    distinct, codes = np.unique(feature.values, return_inverse=True)
-    mistakes = leaks.mistakes(np.where(np.isnan(feature.values), -1, codes), y, units)
+def unless_leak(feature: Feature, table: Table, keep: bool) -> Feature:
+    """A code that determines the class is left out; a measurement that does may be its cause.
+
+    For a numeric target, a column is left out if it has the target's very order.
+    """
+    if table.kind == "regression":
+        mistakes = None if feature.kind == "cat" else leaks.disorder(feature.values, table.y)
+    else:
+        distinct, codes = np.unique(feature.values, return_inverse=True)
+        codes[np.isnan(feature.values)] = -1
+        mistakes = leaks.mistakes(codes, table.y, table.groups)
+        keep = keep or (feature.kind != "cat" and len(distinct) > FEW)
     if mistakes is None:
         return feature
-    if keep or mistakes or (feature.kind != "cat" and len(distinct) > FEW):
+    if keep or mistakes:
         how = "all but gives" if mistakes else "gives"
         return replace(feature, leak=f"{how} the target away; if it is a copy, type it as drop")
     return Feature("leak", leak="gives the target away; to keep it, give it a type")

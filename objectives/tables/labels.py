@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from dagzoo.task import Kind
 from objectives.tables.cells import Unreadable, fold
 from objectives.tables.columns import FEW, Column
 from objectives.tables.table import Floats, Indices
@@ -25,18 +26,24 @@ def categories(column: Column) -> tuple[Floats, list[str]]:
     return np.array([place[key] for key in keys], float), [key[2] for key in place]
 
 
+def is_numeric_target(column: Column, kind: str | None, task: Kind) -> bool:
+    """Few numbers, such as a rating's, are classes unless the study's task is regression.
+
+    `kind` is the user's word for the column's type.
+    """
+    if kind == "cat" or (kind is None and column.declared_categorical):
+        return False
+    values = _numbers(column)
+    if column.share(values) <= 0.5:
+        return False
+    if task == "regression":
+        return kind == "num" or len(np.unique(values)) != 2
+    whole = (values[np.isfinite(values)] % 1 == 0).all()
+    return len(values) > FEW // 2 and (not whole or len(np.unique(values)) > FEW)
+
+
 def classes(column: Column, declared: bool) -> tuple[Indices, list[str]]:
     """Each row's class, −1 where it has none, and the classes' names."""
-    if not declared and len(column.values) > FEW // 2:
-        values = _numbers(column)
-        whole = (values[np.isfinite(values)] % 1 == 0).all()
-        if column.share(values) > 0.5 and (not whole or len(np.unique(values)) > FEW):
-            raise Unreadable(
-                f"it looks continuous, with {len(values):,} different numbers, and only classes "
-                "can be predicted",
-                "Name another target or cut this one into bands. If the numbers are classes, give "
-                "the column the type cat in the study file.",
-            )
     if len(column.values) > 2 * MAX_CLASSES or len((coded := categories(column))[1]) > MAX_CLASSES:
         raise Unreadable(
             f"its {len(column.values):,} different values are past the limit of {MAX_CLASSES} "

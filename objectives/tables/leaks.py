@@ -4,10 +4,11 @@ from math import lgamma
 
 import numpy as np
 
-from objectives.tables.table import Indices
+from objectives.tables.table import Floats, Indices, ranks
 
 EVIDENCE = 9.0  # in nats: chance does as well once in eight thousand columns
 NEARLY = 0.02  # of the mistakes that the commonest class makes
+NEARLY_ORDERED = 0.001
 
 
 def mistakes(codes: Indices, y: Indices, units: Indices | None) -> float | None:
@@ -27,6 +28,15 @@ def mistakes(codes: Indices, y: Indices, units: Indices | None) -> float | None:
     # A blank may be a gap in a copy, or may itself tell the class.
     readings = [counts, counts[1:]] if 2 * counts[0].sum() < len(y) else [counts]
     return min((share for c in readings if (share := _mistakes(c)) is not None), default=None)
+
+
+def disorder(values: Floats, y: Floats) -> float | None:
+    """If a column all but has a numeric target's order: 1 less their rank correlation's size."""
+    seen = ~np.isnan(values)
+    if 2 * seen.sum() < len(y) or not (np.ptp(values[seen]) and np.ptp(y[seen])):
+        return None
+    gap = 1 - abs(np.min(np.corrcoef(ranks(np.column_stack([values, y])[seen]).T)))
+    return None if gap > NEARLY_ORDERED else round(float(gap), 9)
 
 
 def _mistakes(counts: Indices) -> float | None:

@@ -3,25 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dagzoo.core.settings import nearest
+from dagzoo.task import Kind
 from objectives.suite.episodes import draw, stream
 from objectives.tables.cells import LAST_YEAR, Spelling, Unreadable, fold
 from objectives.tables.columns import Column, Feature, settled_marks
 from objectives.tables.features import KINDS, comparable, stacked, study_feature, unless_leak
-from objectives.tables.labels import classes, groups
+from objectives.tables.labels import classes, groups, is_numeric_target
 from objectives.tables.layout import NO_HEADER
 from objectives.tables.repeats import Keys, copies, named_signature
 from objectives.tables.sheet import Sheet
 from objectives.tables.source import TableSource
-from objectives.tables.table import Floats, Indices, Table, TableError
+from objectives.tables.table import LARGEST_TARGET, Floats, Indices, Table, TableError
 
 MIN_ROWS = 60
+SETTLING_ROWS = 1000
 MIN_CLASS_ROWS = 4  # one for each side of a split, in validation and in test
 
 
@@ -34,8 +37,13 @@ class Reading(NamedTuple):
     group: int | None  # the column of which only equality counts
 
 
-def read_table(sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2) -> Reading:
-    """The table, of at most `most_rows` rows. `rules` is the suite's `table_rules`."""
+def read_table(
+    sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2, task: Kind = "classification"
+) -> Reading:
+    """The table, of at most `most_rows` rows. Its target may be of another kind than `task`.
+
+    `rules` is the suite's `table_rules`.
+    """
     names, spelling = list(sheet.cells.columns), _spelling(source, rules)
     if not (target_name := source.target or sheet.target):
         raise TableError(f"{sheet.place} has no single default target. Name one: openml:ID:TARGET")
@@ -48,10 +56,11 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2
         if at is not None and (why := sheet.absent.get(names[at])):
             raise TableError(f"{sheet.place}: {names[at]!r} was left out ({why}). Pass it again.")
 
-    y, notes = _labels(sheet, target, spelling, kinds.get(target) == "cat")
-    rows = labelled = np.flatnonzero(y >= 0)
+    y, known, notes = _targets(sheet, target, spelling, kinds.get(target), task)
+    rows = labelled = np.flatnonzero(known)
     if len(rows) > most_rows:
-        rows = np.sort(draw(rows, y, most_rows, stream(0, "sample").random(len(rows))))
+        strata = y if y.dtype.kind == "i" else known.astype(np.int64)
+        rows = np.sort(draw(rows, strata, most_rows, stream(0, "sample").random(len(rows))))
         notes.append(f"episodes are drawn from a random {most_rows:,} of the rows")
 
     columns, features = {}, {}
@@ -84,7 +93,7 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2
 
     table = assemble()
     for at in (at for at in columns if features[at].kind in KINDS):
-        features[at] = unless_leak(features[at], table.y, table.groups, at in kinds or rules == 1)
+        features[at] = unless_leak(features[at], table, at in kinds or rules == 1)
     if any(feature.kind == "leak" for feature in features.values()):
         table = assemble()
     notes += _account(names, features)
@@ -100,27 +109,44 @@ def read_table(sheet: Sheet, source: TableSource, most_rows: int, rules: int = 2
     return Reading(table, notes, keys, labelled, used, order if source.group else None)
 
 
-def _labels(
-    sheet: Sheet, target: int, spelling: Spelling, declared: bool
-) -> tuple[Indices, list[str]]:
-    """Each row's class, −1 where it has none, and the account's first lines."""
+def _targets(
+    sheet: Sheet, target: int, spelling: Spelling, kind: str | None, task: Kind
+) -> tuple[NDArray[Any], NDArray[np.bool_], list[str]]:
+    """Each row's class or number, whether it has one, and the account's first lines."""
     with _blame(sheet, target):
-        y, names = classes(Column(sheet.cells.iloc[:, target], spelling, labels=True), declared)
-        _check_classes(y[y >= 0], names)
-    counts = np.bincount(y[y >= 0])
-    notes = [
-        f"{counts.sum():,} rows; target {sheet.cells.columns[target]!r} has {len(names)} classes: "
-        + _some([f"{name!r} ({count:,})" for name, count in zip(names, counts, strict=True)]),
-        *sheet.notes,
-    ]
-    if len(blank := sheet.cells.iloc[y < 0, target]):
+        y: NDArray[Any]
+        column = Column(sheet.cells.iloc[:, target], spelling, labels=True)
+        if is_numeric_target(column, kind, task):
+            y = (
+                Column(sheet.cells.iloc[:, target], spelling)
+                .feature("num", _marks(sheet, column))
+                .values
+            )
+            _check_numbers(y[known := ~np.isnan(y)])
+            said = f"is numeric, from {np.nanmin(y):,.6g} to {np.nanmax(y):,.6g}"
+        else:
+            y, names = classes(column, kind == "cat")
+            _check_classes(y[known := y >= 0], names)
+            counts = zip(names, np.bincount(y[known]), strict=True)
+            said = f"has {len(names)} classes: {_some([f'{n!r} ({c:,})' for n, c in counts])}"
+    notes = [f"{known.sum():,} rows; target {sheet.cells.columns[target]!r} {said}", *sheet.notes]
+    if len(blank := sheet.cells.iloc[~known, target]):
         written = sorted({repr(str(cell).strip()) for cell in blank.dropna().unique()} - {"''"})
         notes.append(
             f"left out for want of a label: {len(blank):,} row(s): "
             + _some(list(map(str, blank.index)))
             + f" ({_some(written)} is read as missing)" * bool(written)
         )
-    return y, notes
+    return y, known, notes
+
+
+def _marks(sheet: Sheet, target: Column) -> frozenset[str]:
+    """The decimal marks of the sheet's first rows, if the target's own cells settle none."""
+    columns = []
+    for _, cells in () if target.mark else sheet.cells.head(SETTLING_ROWS).items():
+        with suppress(Unreadable):
+            columns.append(Column(cells, target.spelling))
+    return settled_marks(columns)
 
 
 @contextmanager
@@ -168,9 +194,23 @@ def _look_like_data(names: list[str]) -> bool:
     return any(re.fullmatch(r"-?[\d.]+|\?", name) for name in names) or len(set(names)) < len(names)
 
 
+def _check_rows(count: int) -> None:
+    if count < MIN_ROWS:
+        raise TableError(f"too few rows have a label: {count}. Give at least {MIN_ROWS}.")
+
+
+def _check_numbers(y: Floats) -> None:
+    _check_rows(len(y))
+    if np.abs(y).max() > LARGEST_TARGET:
+        raise TableError(f"it holds {y[np.abs(y).argmax()]:g}. Correct that cell, or empty it.")
+    if len(y) - np.unique(y, return_counts=True)[1].max() < MIN_CLASS_ROWS:
+        raise TableError(
+            f"fewer than {MIN_CLASS_ROWS} rows differ from {np.median(y):g}. Name another target."
+        )
+
+
 def _check_classes(y: Indices, names: list[str]) -> None:
-    if len(y) < MIN_ROWS:
-        raise TableError(f"too few rows have a label: {len(y)}. Give at least {MIN_ROWS}.")
+    _check_rows(len(y))
     if len(names) == 1:
         raise TableError(f"it has a single class, {names[0]!r}. Name a target with two or more.")
     if np.sort(np.bincount(y))[-2] < MIN_CLASS_ROWS:

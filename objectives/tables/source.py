@@ -25,7 +25,7 @@ class TableSource(Block):
     )
     frame: str | None = Field(None, description="The name of a DataFrame passed in from Python.")
     target: str | None = Field(
-        None, description="The column of class labels. Only OpenML data sets have a default."
+        None, description="The column to predict. Only OpenML data sets have a default."
     )
     group: str | None = Field(
         None, description="Rows that share a value of this column never straddle a split."
@@ -96,7 +96,7 @@ class TableSource(Block):
         if self.openml_suite and (self.target or self.group or self.time):
             raise ValueError("each data set of a suite has its own target, and no group or time")
         if self.target is None and self.openml is None and self.openml_suite is None:
-            raise ValueError("name the column of class labels with target")
+            raise ValueError("name the column to predict with target")
         if self.group is not None and self.time is not None:
             raise ValueError("give group or time, not both")
         return self

@@ -9,16 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dagzoo.core.settings import ConfigError
+from dagzoo.task import Kind
 
 Cells = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Role = Literal["validation", "test"]
 ROLES: tuple[Role, ...] = get_args(Role)
+LARGEST_TARGET = 1e100  # so that sums of squares stay finite
 
 
 class TableError(ConfigError):
     """A table cannot be read, or cannot give episodes."""
+
+
+class NumericTargets(TableError):
+    """Every table of a classification study has a continuous target."""
 
 
 def digest(*parts: NDArray[Any] | str | None) -> str:
@@ -36,7 +42,7 @@ def digest(*parts: NDArray[Any] | str | None) -> str:
 class Table:
     name: str
     x: Cells  # (rows, columns); NaN is missing, categories are codes
-    y: Indices  # (rows,) class codes
+    y: NDArray[Any]  # (rows,): int64 class codes, or float64 numbers
     feature_types: tuple[str, ...]
     groups: Indices | None = None  # rows with one code stay on one side of a split
     times: Indices | None = None  # ranks; a split's test rows come after its training rows
@@ -44,6 +50,19 @@ class Table:
     @cached_property
     def hash(self) -> str:
         return digest(self.x, self.y, " ".join(self.feature_types), self.groups, self.times)
+
+    @property
+    def kind(self) -> Kind:
+        return "regression" if self.y.dtype.kind == "f" else "classification"
+
+    @property
+    def strata(self) -> Indices:
+        """What a split keeps on both sides: the classes. All numeric targets are one stratum."""
+        return self.y if self.kind == "classification" else np.zeros(len(self.y), np.int64)
+
+    @property
+    def target_ranks(self) -> Floats:
+        return ranks(self.y[:, None])[:, 0]
 
     def take(self, rows: Indices) -> Self:
         return replace(
@@ -59,7 +78,7 @@ class Table:
         return replace(self, x=self.x[:, columns], feature_types=types)
 
 
-def ranks(x: Cells) -> Floats:
+def ranks(x: NDArray[Any]) -> Floats:
     """Each cell's middle rank in its column, between 0 and 1; one half where it is missing."""
     placed = np.full(x.shape, 0.5)
     for column, out in zip(x.T, placed.T, strict=True):

@@ -44,8 +44,9 @@ def train(
 ) -> None:
     """Train a model on a fixed prior, and write its checkpoint."""
     overrides = parse_settings(settings or ())
-    chosen = api.open_study(study, overrides).scaled(budget_scale)
-    sized = api.size_prior(load_prior(prior), chosen, overrides, prior)
+    given = load_prior(prior)
+    chosen = api.open_study(study, overrides, (), api.task_of([given])).scaled(budget_scale)
+    sized = api.size_prior(given, chosen, overrides, prior)
     path = checkpoint_path(out)
     setup, *others = chosen.setups()
     if others:

@@ -99,13 +99,14 @@ def print_comparison(
     console: Console, compared: PriorComparison, notes: Sequence[str] = ()
 ) -> None:
     """Each prior on fresh seeds, and last the verdict."""
-    table = _table("fresh seeds", "validation J", "±", "log loss", "test J", "log loss")
+    loss = compared.words.loss
+    table = _table("fresh seeds", "validation J", "±", loss, "test J", loss)
     for candidate in compared.candidates:
         cells = ["failed"]
         if found := candidate.validation:
-            cells = [*map(_number, [found.J, found.standard_error, found.log_loss])]
+            cells = [*map(_number, [found.J, found.standard_error, found.loss])]
         if candidate.test:
-            cells += map(_number, [candidate.test.J, candidate.test.log_loss])
+            cells += map(_number, [candidate.test.J, candidate.test.loss])
         table.add_row(
             candidate.name, *cells, style="bold" if candidate is compared.chosen else None
         )
@@ -114,7 +115,7 @@ def print_comparison(
         for fault in filter(None, [candidate.reason, *candidate.breaches]):
             console.print(f"Ruled out, {candidate.name}: {fault.rstrip('.')}.")
     if test := compared.baseline.test:
-        console.print(f"Test log loss, for scale: {_baselines(test)}.")
+        console.print(f"Test {loss}, for scale: {_baselines(test)}.")
     judged = compared.comparison
     _print_learners(console, compared)
     _print_budgets(console, compared)
@@ -126,9 +127,9 @@ def print_comparison(
 
 def _print_learners(console: Console, compared: PriorComparison) -> None:
     if compared.comparison and compared.comparison.models:
-        table = _table("on test", "difference in J", "in log loss", "verdict")
+        table = _table("on test", "difference in J", f"in {compared.words.loss}", "verdict")
         for name, own in compared.comparison.models.items():
-            gaps = interval(own.J, "+.4f"), interval(own.relative_log_loss, "+.1%")
+            gaps = interval(own.J, "+.4f"), interval(own.relative_loss, "+.1%")
             table.add_row(name, *gaps, own.verdict)
         _print_table(console, table)
 
@@ -136,7 +137,7 @@ def _print_learners(console: Console, compared: PriorComparison) -> None:
 def _print_budgets(console: Console, compared: PriorComparison) -> None:
     if compared.budgets and compared.judged:
         names = compared.judged.name, compared.baseline.name
-        table = _table("test log loss at", *names, "difference", "seconds a model")
+        table = _table(f"test {compared.words.loss} at", *names, "difference", "seconds a model")
         for budget in compared.budgets:
             table.add_row(
                 f"{budget.cells:,} cells",
@@ -155,16 +156,16 @@ def _print_leader(console: Console, best: Trial, ranking: Ranking) -> None:
         verdict += f"; {name} wins"
     elif baseline and baseline.result:
         verdict += f", {best.result.J - baseline.result.J:+.4f} on {name}"
-        losses += f", {name} {baseline.result.log_loss:.4f}"
+        losses += f", {name} {baseline.result.loss:.4f}"
     console.print(f"{verdict}.", style="bold")
-    console.print(f"Validation log loss: winner {best.result.log_loss:.4f}, {losses}.")
+    console.print(f"Validation {best.result.words.loss}: winner {best.result.loss:.4f}, {losses}.")
     if best is not baseline:
         console.print("It was chosen on these tables, so expect a smaller gain on others.")
 
 
 def _baselines(result: Result) -> str:
-    losses = result.baseline_log_loss
-    return f"random forest {losses['forest']:.4f}, logistic regression {losses['logistic']:.4f}"
+    names = result.words.baselines
+    return ", ".join(f"{names[key]} {loss:.4f}" for key, loss in result.baseline_loss.items())
 
 
 def print_changes(console: Console, ranking: Ranking) -> None:

@@ -34,9 +34,9 @@ def add_budgets(
             cells=ours.cells,
             loss=(ours.result.loss, theirs.result.loss),
             seconds=(ours.seconds, theirs.seconds),
-            relative_loss=gaps[scale, scale].relative_log_loss,
+            relative_loss=gaps[scale, scale].relative_loss,
         )
         for scale, (ours, theirs) in tested.items()
     )
-    by_factor = {b / a: gap.relative_log_loss for (a, b), gap in gaps.items() if top in (a, b)}
+    by_factor = {b / a: gap.relative_loss for (a, b), gap in gaps.items() if top in (a, b)}
     return compared.model_copy(update={"budgets": budgets, "saving": saving(by_factor)})

@@ -12,11 +12,13 @@ from dagzoo.targets.learnability import neighbour_skill
 ROWS = 128
 
 MEANINGS = {
-    "Neighbour skill": "Brier skill of seven neighbours, leaving one out: 0 is no signal.",
+    "Neighbour skill": "Skill of seven neighbours, leaving one out: 0 is no signal.",
     "Columns": "After constant ones are dropped.",
     "Categorical share": "Share of columns that are categorical.",
     "Classes": "Classes in the training rows.",
     "Largest class": "Share of rows in the commonest class.",
+    "Target's skew": "Absolute skewness of the numeric target.",
+    "Distinct targets": "Distinct values of the numeric target, for each row.",
     "Missing cells": "Share of cells that are missing.",
     "Correlation": "Mean absolute correlation between two columns.",
     "Skew": "Median absolute skewness of the numeric columns.",
@@ -44,6 +46,9 @@ def measure(task: Task) -> dict[str, float]:
     }
     if y.dtype.kind == "i":
         found |= {"Classes": len(np.unique(y)), "Largest class": np.bincount(y).max() / len(y)}
+    else:
+        found["Target's skew"] = np.abs(np.mean(standard_scores(y[:, None]) ** 3))
+        found["Distinct targets"] = len(np.unique(y)) / len(y)
     if columns > 1:
         found["Correlation"] = np.abs(z.T @ z / len(z))[np.triu_indices(columns, 1)].mean()
     if not categorical.all():

@@ -38,7 +38,8 @@ def write_inspection(
 
     # Only validation tables: a prior that was set by eye against the test tables could not be
     # judged on them.
-    real = {e.table: measure(e.task) for e in benchmark_episodes("validation", ROWS, splits=1)}
+    episodes = benchmark_episodes("validation", ROWS, splits=1, task=prior.task_kind)
+    real = {episode.table: measure(episode.task) for episode in episodes}
     histograms = {}
     for statistic in MEANINGS:
         if values := [found[statistic] for found in measured if statistic in found]:

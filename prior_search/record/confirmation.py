@@ -9,6 +9,7 @@ from objectives.scoring.objective import Objective
 from objectives.scoring.result import Result
 from objectives.scoring.saving import Saving
 from objectives.scoring.verdict import Comparison, Difference, Verdict
+from objectives.scoring.words import Words, words_of
 from prior_search.settings.confirming import Confirming
 from prior_search.settings.space import Point
 
@@ -67,9 +68,14 @@ class PriorComparison(Block):
             return None
         ours, theirs = self.budgets[-1].seconds
         return (
-            f"Compute saved by {self.judged.name} at equal test log loss: {self.saving}, in cells. "
-            f"A cell of it took {ours / theirs:.2f} times as long."
+            f"Compute saved by {self.judged.name} at equal test {self.words.loss}: {self.saving}, "
+            f"in cells. A cell of it took {ours / theirs:.2f} times as long."
         )
+
+    @property
+    def words(self) -> Words:
+        found = (each.validation.words for each in self.candidates if each.validation)
+        return next(found, words_of("loss"))
 
     @property
     def baseline(self) -> Candidate:
@@ -103,7 +109,7 @@ class PriorComparison(Block):
                 f"{start} On the test tables, {judged.name}{f' (with {tuned})' * bool(tuned)} "
                 f"against {baseline}: "
                 f"J {interval(self.comparison.J, '+.4f')}, "
-                f"log loss {interval(self.comparison.relative_log_loss, '+.1%')}."
+                f"{self.words.loss} {interval(self.comparison.relative_loss, '+.1%')}."
             )
         if self.chosen is None:
             return f"{start} On fresh seeds every prior failed or breached a guardrail."

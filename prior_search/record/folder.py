@@ -112,7 +112,10 @@ class StudyFolder:
             return {}
         version = json.loads(self.fingerprint.read_bytes())["study"].get("format")
         first_weights = {"model.initial_weights": self.stored_study.model.initial_weights}
-        return FORMAT_1_MEANT | first_weights if version == 1 else {}
+        if version == 1:
+            return FORMAT_1_MEANT | first_weights
+        # Its tables may have chosen that task.
+        return {"task": "regression"} if self.stored_study.task == "regression" else {}
 
     def best_priors(self) -> list[NamedPrior] | None:
         """The winner's, and then those of the next trials by J. None if this is no study."""

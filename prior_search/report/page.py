@@ -8,6 +8,7 @@ from typing import Any
 
 from dagzoo import TaskSource
 from dagzoo.sources.paths import ENDS, Paths, differences
+from objectives.scoring.words import WORDS
 from prior_search.pages import write_page
 from prior_search.record.agreement import correlations
 from prior_search.record.folder import StudyFolder
@@ -44,6 +45,7 @@ def write_report(folder: StudyFolder) -> Path:
         "report/templates/page.html",
         Axis=Axis,
         number=number,
+        words=WORDS[study.task],
         meaning=partial(_meaning, study.paths(), study.paths(prior)),
         baseline=study.baseline.title,
         origin=origin,

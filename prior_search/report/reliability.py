@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from objectives.suite.stresses import STRESSES
+from objectives.suite import stresses
+from objectives.suite.numeric_stresses import NUMERIC_STRESSES
 
-SHIFTS = [name for name in STRESSES if name.endswith("_shift")]
+STRESSES = [*stresses.STRESSES, *NUMERIC_STRESSES]
+SHIFTS = [name for name in STRESSES if name.endswith(("_shift", "extrapolation"))]
 LEAST_ROWS = 10  # for each model, or a bin's accuracy is mostly chance
 
 

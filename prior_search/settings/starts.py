@@ -83,7 +83,7 @@ def _of_prior(study: Study, named: NamedPrior) -> Start | None:
         for path in study.searched_sizes
         if path in kept and own.keys() & {*path.split(".")}
     }
-    prior = place(searched, named.prior.with_sizes(dict(study.sizes)), named.name)
+    prior = place(searched, study.for_task(named.prior).with_sizes(dict(study.sizes)), named.name)
     if prior == study.baseline_prior:
         return None
     point = study.point_of(prior)

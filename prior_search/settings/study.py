@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, model_validator
 
 from dagzoo import TaskSource
 from dagzoo.core.settings import Block, ConfigError, validate
+from dagzoo.prior import acts_on
 from dagzoo.sources.loading import SIZE_PATHS
 from dagzoo.sources.paths import Paths, place
 from dagzoo.sources.reading import Reading
+from dagzoo.task import Kind
 from objectives.scoring.objective import Objective
 from objectives.suite.config import SuiteConfig
 from prior_search.settings.addresses import Stores
@@ -45,6 +47,10 @@ from sandwich.training.config import Training
 MAX_TRIALS = 100_000
 MAX_STARTS = 1000
 FRESH = 10**9  # above every trial's seed, under any study seed
+REMEDIES = {
+    "classification": "Say `task: regression`, as with --set task=regression.",
+    "regression": "If it makes numeric targets, write `kind: regression` in its file.",
+}
 # By their files' names, since importing them would import Optuna.
 SAMPLERS = tuple(
     sorted(p.stem for p in Path(__file__).parents[1].glob("search/samplers/[!_.]*.py"))
@@ -66,7 +72,9 @@ class Study(Block):
         max_length=100,
         description="Names the MLflow experiment and the default folder, runs/NAME.",
     )
-    task: Literal["classification"] = Field("classification", description="The kind of task.")
+    task: Kind = Field(
+        "classification", description="What is predicted: classification or regression."
+    )
     prior: NamedPrior = Field(description="What the space changes: a prior's name or path.")
     baseline: NamedPrior = Field(description="Trial 0, which the verdict is against.")
     trials: int = Field(20, ge=1, le=MAX_TRIALS, description="Trials in all; 0 is the baseline.")
@@ -118,7 +126,13 @@ class Study(Block):
         data, reading = migrated(data), Reading.of(info)
         prior = NamedPrior.read(data.get("prior") or "reference", "prior", reading)
         baseline = NamedPrior.read(data.get("baseline") or prior, "baseline", reading)
-        data = data | {"prior": prior, "baseline": baseline}
+        kinds = {prior.prior.task_kind, baseline.prior.task_kind}
+        task = data.get("task", "regression" if "regression" in kinds else "classification")
+        data = data | {"prior": prior, "baseline": baseline, "task": task}
+        if isinstance(suite := data.get("suite", {}), dict) and task in get_args(Kind):
+            if suite.get("task", task) != task:
+                raise ConfigError("suite.task: give `task` at the top of the study.")
+            data["suite"] = suite | {"task": task}
         sizes = data.get("sizes", {})
         if isinstance(sizes, dict) and Sizes.model_fields.keys() - sizes:
             stored = [baseline.prior] if baseline.prior.fixed_sizes else []
@@ -127,13 +141,18 @@ class Study(Block):
             data["confirmation"] = completed(plan, data)
         if "space" in data:
             known = Paths(prior.prior, model=ModelConfig(), training=Training())
-            data["space"] = read_space(data["space"], known)
+            space = read_space(data["space"], known)
+            # So one study serves both kinds of task, and spends no trial on a setting that is idle.
+            data["space"] = {p: x for p, x in space.items() if acts_on(known[p][0].keys, task)}
         return data
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if not dimensions(self.space):
-            raise ConfigError("space has nothing to search: give one path a range or choices.")
+            raise ConfigError(
+                f"space has nothing to search: give a range or choices to a path that acts on "
+                f"{self.task}."
+            )
         if self.seeds == 1 and self.objective.lambda_stab:
             raise ConfigError(
                 "seeds = 1: Stab needs two seeds. Raise seeds, or set objective.lambda_stab to 0."
@@ -207,22 +226,26 @@ class Study(Block):
     def extremes(self) -> Iterator[Point]:
         return extremes(self.space, self.paths())
 
+    def for_task(self, prior: TaskSource) -> TaskSource:
+        """Classes are every prior's default, so only a prior that says regression is held to it."""
+        return prior.with_kind(self.task) if self.task == "regression" else prior
+
     def require_task(self, prior: TaskSource, source: str) -> TaskSource:
-        if prior.task_kind != self.task:
+        if (prior := self.for_task(prior)).task_kind != self.task:
             raise ConfigError(
                 f"{source}: the prior makes {prior.task_kind} tasks, and the study's task is "
-                f"{self.task}."
+                f"{self.task}. {REMEDIES[self.task]}"
             )
         return prior
 
     @property
     def base_prior(self) -> TaskSource:
         """What the space changes: `prior` at this study's sizes."""
-        return self.prior.prior.with_sizes(dict(self.sizes))
+        return self.for_task(self.prior.prior).with_sizes(dict(self.sizes))
 
     @property
     def baseline_prior(self) -> TaskSource:
-        return self.baseline.prior.with_sizes(dict(self.sizes))
+        return self.for_task(self.baseline.prior).with_sizes(dict(self.sizes))
 
     @property
     def given_priors(self) -> dict[str, TaskSource]:

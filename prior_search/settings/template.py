@@ -23,6 +23,8 @@ def to_yaml(study: Study) -> str:
 
 def _block(block: BaseModel, indent: str) -> Iterator[str]:
     for name, field in type(block).model_fields.items():
+        if field.exclude:
+            continue
         value = getattr(block, name)
         if not indent:
             yield ""

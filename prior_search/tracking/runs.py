@@ -12,6 +12,7 @@ from dagzoo.sources.paths import Paths
 from objectives import Comparison, Difference, Result
 from objectives.scoring.evaluation import by_learner
 from objectives.scoring.saving import Saving
+from objectives.scoring.words import WORDS
 from prior_search.record.confirmation import Confirmation
 from prior_search.record.folder import StudyFolder
 from prior_search.record.results import SCORES, Trial
@@ -95,7 +96,7 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
     if confirmation.saving:
         metrics |= _interval_metrics("compute_saved", confirmation.saving)
     curves = [
-        (f"budget/{side}/log_loss", budget.cells, loss)
+        (f"budget/{side}/{confirmation.words.loss_name}", budget.cells, loss)
         for budget in confirmation.budgets
         for side, loss in zip(("winner", "baseline"), budget.loss, strict=True)
     ]
@@ -111,11 +112,12 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
 
 
 def _difference_metrics(prefix: str, comparison: Comparison) -> dict[str, float | None]:
+    loss = comparison.loss_name
     by_table = comparison.model_dump(
-        include={"median_relative_log_loss", "share_won"}, exclude_none=True
+        include={f"median_relative_{loss}", "share_won"}, exclude_none=True
     )
     metrics = {f"{prefix}/{score}": x for score, x in by_table.items()}
-    for score in ("J", "log_loss", "relative_log_loss"):
+    for score in ("J", loss, f"relative_{loss}"):
         metrics |= _interval_metrics(f"{prefix}/{score}", getattr(comparison, score))
     return metrics
 
@@ -137,7 +139,7 @@ def report_run(folder: StudyFolder, now: int) -> Run:
 
 def experiment_tags(study: Study) -> dict[str, str]:
     """With a saved view of the runs table, which by default has no column for any metric."""
-    columns = [f"metrics.`{name}`" for name in (*SCORES, "log_loss")]
+    columns = [f"metrics.`{name}`" for name in (*SCORES, WORDS[study.task].loss_name)]
     setups = study.setups() if len(study.models) > 1 else []
     columns[1:1] = (f"metrics.`models/{_plain(setup.label)}/J`" for setup in setups)
     columns += [f"params.`{path}`" for path in dimensions(study.space)]

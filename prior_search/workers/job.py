@@ -114,9 +114,8 @@ def _train_and_score(
     if job.weights is not None:
         from prior_search.workers.weights import unpack
 
-        scores, seconds = _score(
-            unpack(job.weights, job.model, job.training), episodes, job, heartbeat
-        )
+        models = unpack(job.weights, job.model, job.training, job.prior.task_kind)
+        scores, seconds = _score(models, episodes, job, heartbeat)
         untrained = {"clipped_share": 0, "generate_seconds": 0, "train_seconds": 0}
         record = SeedRecord(seed=job.seed, score_seconds=seconds, **untrained)
         return Outcome(record, scores, pd.DataFrame(), _versions(job.model))
@@ -151,13 +150,11 @@ def _score(
     """The scores at half the budget and at the whole, and the seconds that they took."""
     from torch import nn
 
-    from sandwich.lanes import LANES
-
     started, scores = time.perf_counter(), []
     for model, budget in zip(models, (0.5, 1.0), strict=True):
         watched = nn.Sequential(model)  # a scripted model takes no hook of its own
         watched.register_forward_hook(lambda *_: heartbeat())
-        predictor = partial(sandwich.predict, watched, lane=LANES[job.prior.task_kind])
+        predictor = partial(sandwich.predict, watched)
         scores.append(
             objectives.score(predictor, episodes, seed=job.seed, budget=budget, once=True)
         )

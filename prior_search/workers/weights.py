@@ -7,6 +7,7 @@ from torch import nn
 
 import sandwich
 from dagzoo import ConfigError
+from dagzoo.task import Kind
 from sandwich import ModelConfig, Trained, Training
 from sandwich.checkpoint import checksum, storable
 from sandwich.devices import find_device
@@ -17,9 +18,9 @@ def pack(trained: Trained) -> bytes:
     return safetensors.torch.save(tensors | {"checksum": _checksum(tensors)})
 
 
-def unpack(weights: bytes, config: ModelConfig, training: Training) -> list[nn.Module]:
+def unpack(weights: bytes, config: ModelConfig, training: Training, task: Kind) -> list[nn.Module]:
     """The models at half the budget and at the whole."""
-    models = nn.ModuleList([sandwich.build_model(config), sandwich.build_model(config)]).float()
+    models = nn.ModuleList(sandwich.build_model(config, task=task) for _ in range(2)).float()
     try:
         tensors = safetensors.torch.load(weights)
         signature = tensors.pop("checksum", None)  # release 0.1.0 stored none

@@ -76,7 +76,7 @@ class CellEncoder(nn.Module):
         states = states.addcmul(category_codes, self.category_scales)
         # The second score of a normal column has about zero mean and unit variance, too.
         number_scores = torch.stack([facts[0], (facts[0].abs() - 0.8) * 1.6 * number])
-        rows, columns = (batch.y_train >= 0)[:, None], batch.columns
+        rows, columns = batch.rows[:, None], batch.columns
         cells = Cells(
             states=states,
             facts=facts,

@@ -48,13 +48,13 @@ class LatentBlock(nn.Module):
         latents = latents + self.take(torch.cat(news))
 
         class_shares = labels.classes / labels.classes.sum(1, keepdim=True)
-        normal = _normalise(latents)
+        normal = normalise(latents)
         of_column = (normal * class_shares).sum(2, keepdim=True) + columns.states
         of_class = (normal * columns.shares[:, None]).sum(3, keepdim=True)
         views = torch.broadcast_tensors(normal, of_column, of_class)
         latents = latents + self.refine(torch.cat(views))
 
-        normal = _normalise(latents)
+        normal = normalise(latents)
         of_column = (normal * class_shares).sum(2)  # (latent width, tasks, columns)
         task = (of_column * columns.shares).sum(2)
         salience = (energy[0].sum(0) / 4).log1p()  # (tasks, classes, columns)
@@ -69,5 +69,5 @@ class LatentBlock(nn.Module):
         return latents, Attention(gates.view_as(pools), scales[..., None], task)
 
 
-def _normalise(x: Tensor) -> Tensor:
+def normalise(x: Tensor) -> Tensor:
     return x * ((x * x).mean(0) + 0.01).rsqrt()

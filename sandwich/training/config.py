@@ -71,16 +71,6 @@ class Training(Block):
         return self.model_validate(self.model_dump() | self.recipe(model)._asdict())
 
 
-def require_classes(prior: TaskSource, source: str) -> TaskSource:
-    """Refuse a prior of regression tasks, which dagzoo generates but no model here learns."""
-    if prior.task_kind != "classification":
-        raise ConfigError(
-            f"{source} makes {prior.task_kind} tasks, and the models here are classifiers. "
-            "Give a prior of classification tasks (in φ, task.kind: classification)."
-        )
-    return prior
-
-
 def check_budget(prior: TaskSource, model: ModelConfig, training: Training) -> None:
     """Refuse a budget that buys too few steps at the prior's table sizes to train anything."""
     tasks, cells = training.recipe(model).batch_tasks, prior.mean_cells

@@ -50,9 +50,10 @@ def trial_step(
     split, columns = sizes.train_rows[1], sizes.features[1]
     x = np.random.default_rng(0).random((split + sizes.test_rows[1], columns), np.float32)
     y = np.arange(len(x)) % min(prior.most_classes or TRIAL_CLASSES, split)
+    y = y.astype(np.float32) if prior.task_kind == "regression" else y
     task = Task(x[:split], y[:split], x[split:], y[split:], ("num",) * columns)
     with devices.own_random_state(device):
-        network = build_model(model).to(device).train()
+        network = build_model(model, task=prior.task_kind).to(device).train()
         optimizer = Muon(network, recipe.learning_rate, 0)  # no other here holds more
         loss = backward(
             network, LANES[prior.task_kind], [task] * recipe.batch_tasks, device, Ranks()

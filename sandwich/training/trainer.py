@@ -16,7 +16,7 @@ from sandwich.building import build_model
 from sandwich.checkpoint import Recipe
 from sandwich.config import ModelConfig
 from sandwich.lanes import LANES
-from sandwich.training.config import Training, check_budget, require_classes
+from sandwich.training.config import Training, check_budget
 from sandwich.training.gradient import backward, trial_step
 from sandwich.training.outcome import Diverged, Step, Trained
 from sandwich.training.ranks import Ranks
@@ -55,7 +55,7 @@ def train(
         Diverged: The loss blew up.
         PriorError: The prior gave no valid task.
     """
-    lane = LANES[require_classes(prior, "The prior").task_kind]
+    lane = LANES[prior.task_kind]
     if "cells" not in training.model_fields_set:  # nobody chose the budget for these sizes
         check_budget(prior, model, training)
     recipe, ranks = training.recipe(model), Ranks.current() if distributed else Ranks()
@@ -68,7 +68,7 @@ def train(
     if device.type == "cuda":
         generators = max(generators, 1)  # else the GPU waits
     with devices.cpu_settings(training.threads), devices.own_random_state(device) as reseed:
-        network = build_model(model, seed).to(device).train()
+        network = build_model(model, seed, prior.task_kind).to(device).train()
         halfway = copy.deepcopy(network)
         optimizer = build_optimizer(network, recipe, stream.count_steps)
         run = RunState(made_of, network, halfway, optimizer)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sandwich.batch import PADDING, Batch
+from sandwich.batch import Batch
 from sandwich.transformer.layers import Linear
 
 # Scores held at once: time grows with the square of the rows, but memory need not.
@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, batch: Batch) -> Layout:
-        rows = (batch.y_train != PADDING)[:, None, None]
+        rows = batch.rows[:, None, None]
         columns = [batch.columns, batch.classes]
         scales = torch.cat([each / each.sum(1, keepdim=True).sqrt() for each in columns], 1)
         places = torch.arange(scales.shape[1], device=scales.device)

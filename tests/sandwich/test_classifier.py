@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sandwich import SandwichClassifier
-from sandwich.estimators.classifier import PRETRAINED
+from sandwich.estimators.base import PRETRAINED
 
 Y = np.arange(60) % 2
 LEVEL = Y * 100 + np.arange(60) // 2  # tells the classes apart, and never repeats
@@ -67,7 +67,7 @@ def test_scikit_learn_conventions(estimator, check):
 
 
 def test_the_shipped_model_is_small_and_beats_a_forest():
-    assert PRETRAINED.stat().st_size <= 2_000_000
+    assert PRETRAINED["classification"].stat().st_size <= 2_000_000
     x, y = load_breast_cancer(return_X_y=True)
     ours, forest = (
         cross_val_score(model, x[::3], y[::3], scoring="neg_log_loss", cv=3).mean()

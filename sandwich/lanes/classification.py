@@ -1,9 +1,8 @@
-"""Lanes: for one kind of task, the target's encoding, the loss, and what an output means."""
+"""The classification lane."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -11,26 +10,7 @@ from torch.nn.functional import nll_loss
 
 from dagzoo import ConfigError, Task
 from sandwich.batch import PADDING, Batch
-
-
-class Lane(ABC):
-    """All that training and prediction know of targets."""
-
-    @abstractmethod
-    def encode(self, tasks: Sequence[Task], device: torch.device) -> tuple[Batch, Tensor]:
-        """What the network is given, and the test targets as `loss` takes them."""
-
-    @abstractmethod
-    def checked(self, outputs: Tensor, batch: Batch) -> Tensor:
-        """A network's outputs in float32, (tasks, test rows, any); ConfigError if misshapen."""
-
-    @abstractmethod
-    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """Of checked outputs, summed over the test rows that are not padding."""
-
-    @abstractmethod
-    def predictions(self, outputs: Tensor, tasks: Sequence[Task]) -> list[NDArray[np.float32]]:
-        """From checked outputs, for each task and without padding."""
+from sandwich.lanes.base import Lane
 
 
 class Classification(Lane):
@@ -53,12 +33,8 @@ class Classification(Lane):
         chosen = outputs.mT.log_softmax(1).mT.flatten(0, 1)
         return nll_loss(chosen, targets.flatten(), ignore_index=PADDING, reduction="sum")
 
-    def predictions(self, outputs: Tensor, tasks: Sequence[Task]) -> list[NDArray[np.float32]]:
+    def predictions(self, outputs: Tensor, tasks: Sequence[Task]) -> list[NDArray[Any]]:
         return [
             padded[: len(task.x_test), : task.y_train.max() + 1]
             for task, padded in zip(tasks, outputs.softmax(2).cpu().numpy(), strict=True)
         ]
-
-
-CLASSIFICATION = Classification()
-LANES: dict[str, Lane] = {"classification": CLASSIFICATION}

@@ -1,0 +1,74 @@
+"""A trained model as a scikit-learn regressor that predicts whole distributions."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import column_or_1d
+
+from objectives.tables.cells import Spelling, Unreadable
+from objectives.tables.columns import Column
+from objectives.tables.table import LARGEST_TARGET, Floats
+from sandwich.estimators.base import InContext
+from sandwich.lanes.regression import Regression, RegressionMean
+
+
+class SandwichRegressor(RegressorMixin, InContext):  # type: ignore[misc]
+    """Predicts numbers in context: `fit` keeps the training rows, and changes no weight.
+
+    Args:
+        checkpoint: A file that `prior-search train` wrote; None is the shipped model.
+        device: "auto", "cpu" or "cuda".
+        factory: The import path of the checkpoint's own architecture, if it has one.
+    """
+
+    _task_kind = "regression"
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Takes an array, or a pandas, polars or Arrow table, with columns of any usual type."""
+        self._remember(self._training_table(X, y), _read_numbers(y))
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The mean of each row's predicted distribution."""
+        table = self._new_table(X)
+        if not self.encodings_:  # no column says anything
+            return np.full(len(table), self.y_train_.mean())
+        return self._predict(table, RegressionMean())
+
+    def predict_quantiles(self, X: ArrayLike, levels: ArrayLike = (0.05, 0.5, 0.95)) -> Floats:
+        """(rows, levels), in the order of `levels`. A higher level never has a lower quantile."""
+        table, wanted = self._new_table(X), np.atleast_1d(np.asarray(levels, float))
+        if wanted.ndim > 1 or not (len(wanted) and ((wanted > 0) & (wanted < 1)).all()):
+            raise ValueError(
+                f"levels = {levels!r}: give numbers above 0 and below 1, such as [0.05, 0.5, 0.95]."
+            )
+        if not self.encodings_:
+            return np.tile(np.quantile(self.y_train_, wanted), (len(table), 1))
+        return self._predict(table, Regression(wanted))
+
+
+def _read_numbers(y: Any) -> Floats:
+    """Text is read as a column's is, so that `$1,200` is a number."""
+    targets = column_or_1d(y, warn=True)
+    if targets.dtype.kind in "mM":
+        raise ValueError("y holds times: convert them to numbers, such as days.")
+    if targets.dtype.kind not in "biuf":
+        try:
+            targets = Column(pd.Series(targets).infer_objects(), Spelling()).feature("num").values
+        except Unreadable as error:
+            raise ValueError(
+                f"y: {error.cause}. Make it numbers, or use SandwichClassifier for classes."
+            ) from None
+    targets = targets.astype(float)
+    if not (usable := np.abs(targets) <= LARGEST_TARGET).all():
+        row = usable.argmin()
+        found = (
+            "NaN or no number"
+            if np.isnan(targets[row])
+            else f"{targets[row]:g}, too large a value,"
+        )
+        raise ValueError(f"y contains {found} at row {row}: drop it.")
+    return np.asarray(targets)

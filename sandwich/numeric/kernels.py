@@ -1,0 +1,93 @@
+"""Attention whose weights are solved for: Gaussian process regression, with a network's kernel.
+
+For classes, a few boosting steps come close to the best weights. A number is predicted to more
+digits, which takes the exact solution; and that gives each training row's left-out residual too.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from sandwich.numeric.rows import Context, Rows
+
+
+class Pairs(NamedTuple):
+    """A kernel between two sets of rows, and its parts. Each is (tasks, rows, others)."""
+
+    whole: Tensor
+    distances: Tensor  # squared
+    smooth: Tensor
+    rough: Tensor
+    roots: Tensor  # of the distances
+    matches: Tensor  # (tasks, matched columns, rows × others)
+
+
+class Kernel(NamedTuple):
+    """Inner products of keys, equal categories, and two functions of the distance of points."""
+
+    gates: Tensor  # (tasks, channels × columns, 1): the variance of each key's slope
+    effects: Tensor  # (tasks, 1, matched columns): the variance of a category's effect
+    metric: Tensor  # (tasks, channels × columns, 1): the squared scale of each axis of the points
+    smooth: Tensor  # (tasks, 1, 1): a variance, as is the next
+    rough: Tensor
+
+    def between(self, rows: Rows, others: Rows, matches: Tensor | None = None) -> Pairs:
+        own, other = ((self.metric * x.points.square()).sum(1) for x in (rows, others))
+        distances = (own[..., None] + other[:, None]).baddbmm(
+            (self.metric * rows.points).mT, others.points, alpha=-2
+        )
+        distances = distances.relu()
+        roots = (distances + 0.01).sqrt()  # the floor hides rounding, and the root's steep start
+        smooth, rough = self.smooth * (-distances).exp(), self.rough * (0.1 - roots).exp()
+        matches = equal_codes(rows, others) if matches is None else matches
+        whole = smooth + rough + (self.effects @ matches).view_as(smooth)
+        whole = whole.baddbmm((self.gates * rows.keys).mT, others.keys)
+        return Pairs(whole, distances, smooth, rough, roots, matches)
+
+    def variances(self, rows: Rows) -> Tensor:
+        """(tasks, rows)"""
+        effects = (self.effects @ rows.codes.isfinite().float() + self.smooth + self.rough)[:, 0]
+        return (self.gates * rows.keys.square()).sum(1) + effects
+
+
+def equal_codes(rows: Rows, others: Rows) -> Tensor:
+    return (rows.codes[..., None] == others.codes[:, :, None]).flatten(2).float()
+
+
+class Solution(NamedTuple):
+    weights: Tensor  # (tasks, SCALES, rows), of a row's kernel with each training row
+    residuals: Tensor  # (tasks, SCALES, rows), each left out; 0 in padding
+    precision: Tensor  # (tasks, rows, rows): how that kernel lowers a row's variance
+
+
+class _Inverse(torch.autograd.Function):
+    """Of positive definite matrices. Autograd's way back through Cholesky's is far slower."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor) -> Tensor:
+        inverse = torch.cholesky_inverse(torch.linalg.cholesky_ex(matrix).L).mT
+        ctx.save_for_backward(inverse)
+        return inverse
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        (inverse,) = ctx.saved_tensors
+        return torch.as_tensor(-(inverse @ gradient) @ inverse)
+
+
+def inverse(matrix: Tensor) -> Tensor:
+    return torch.as_tensor(_Inverse.apply(matrix))
+
+
+def with_noise(gram: Tensor, noise: Tensor, mask: Tensor) -> Tensor:
+    """`noise` and `mask` are (tasks, 1, rows). Rows of padding are independent of all others."""
+    # A floor that keeps float32's rounding far below the least eigenvalue.
+    floor = 1e-6 * (gram.diagonal(0, 1, 2)[:, None] * mask).sum(2, keepdim=True).detach()
+    return torch.diag_embed((noise + floor)[:, 0]).addcmul(gram, mask * mask.mT)
+
+
+def solve(gram: Tensor, noise: Tensor, context: Context) -> Solution:
+    precision = inverse(with_noise(gram, noise, context.mask))
+    weights = context.y @ precision
+    return Solution(weights, weights / precision.diagonal(0, 1, 2)[:, None], precision)

@@ -1,0 +1,67 @@
+"""Sʳ for a numeric target: rows as a kernel compares them."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sandwich.batch import Batch
+from sandwich.network.cells import CELL_WIDTH, Cells
+from sandwich.network.summaries import by_task
+
+KEY_WIDTH = 1 + CELL_WIDTH
+POINT_WIDTH = 5
+# A cell's channels tell few categories apart, so columns with more are also compared exactly.
+MATCHED_COLUMNS, FEW_CATEGORIES = 3, 8.5
+
+
+class Rows(NamedTuple):
+    keys: Tensor  # (tasks, KEY_WIDTH × columns, rows), for inner products
+    points: Tensor  # (tasks, POINT_WIDTH × columns, rows), for distances
+    codes: Tensor  # (tasks, matched columns, rows), for equality; NaN equals nothing
+
+    @classmethod
+    def of(cls, batch: Batch, cells: Cells, scores: Tensor, matched: Tensor) -> Rows:
+        """The training rows, then the test rows. `scores` are the numbers' plain z-scores."""
+        plain = scores + cells.scores[0] * batch.categorical[..., None]
+        x = torch.cat([batch.x_train, batch.x_test], 1).mT
+        used, columns = matched.max(2, keepdim=True)
+        codes = x.take_along_dim(columns, 1).where(used > 0, torch.nan)
+        keys = torch.cat([plain[None], cells.states])
+        return cls(by_task(keys), by_task(cells.states[:POINT_WIDTH]), codes)
+
+    @property
+    def plain(self) -> Tensor:
+        """(tasks, columns, rows): each column's first key, which a trend reads."""
+        return self.keys[:, : self.keys.shape[1] // KEY_WIDTH]
+
+    def part(self, rows: slice) -> Rows:
+        return Rows(*(x[..., rows] for x in self))
+
+
+def matched_columns(batch: Batch, cells: Cells) -> Tensor:
+    """(tasks, matched columns, columns), one-hot: those with the most categories, if many."""
+    ties = cells.facts[2]
+    categories = cells.mean(ties.reciprocal().where(ties > 0, 0)) * batch.categorical
+    # Equal counts go by content, so that the order of the columns does not matter.
+    top = (categories.round() + cells.mean(ties) / 4).topk(min(MATCHED_COLUMNS, ties.shape[1]))
+    places = torch.arange(ties.shape[1], device=ties.device)
+    return ((top.indices[..., None] == places) & (top.values[..., None] > FEW_CATEGORIES)).float()
+
+
+class Context(NamedTuple):
+    """Training rows with their targets."""
+
+    rows: Rows
+    y: Tensor  # (tasks, SCALES, rows); 0 in padding
+    ties: Tensor  # (tasks, 1, rows)
+    mask: Tensor  # (tasks, 1, rows): 0 in padding, else 1
+
+    def mean(self, x: Tensor) -> Tensor:
+        """Of (tasks, any, rows), over the rows."""
+        return (x * self.mask).sum(2) / self.mask.sum(2)
+
+    def take(self, places: Tensor) -> Context:
+        """`places` are (tasks, 1, rows)."""
+        rows = Rows(*(x.take_along_dim(places, 2) for x in self.rows))
+        return Context(rows, *(x.take_along_dim(places, 2) for x in self[1:]))

@@ -1,0 +1,78 @@
+"""The sandwich for a numeric target: the classifier's cells and columns, and rounds of its own."""
+
+import torch
+from torch import Tensor, nn
+
+from sandwich.batch import Batch
+from sandwich.network.cells import CellEncoder, Cells
+from sandwich.network.sizes import Sizes
+from sandwich.network.summaries import ColumnSummariser
+from sandwich.numeric.evidence import evidence_of
+from sandwich.numeric.kernels import equal_codes, solve
+from sandwich.numeric.landmarks import CHUNK_ROWS, LANDMARKS, choose_landmarks, solve_for_all
+from sandwich.numeric.ranges import Ranged
+from sandwich.numeric.readout import Memory, Readout, usual_miss
+from sandwich.numeric.rounds import Round, Start
+from sandwich.numeric.rows import Context, Rows, matched_columns
+from sandwich.numeric.scales import Scales
+from sandwich.numeric.trend import Trend
+
+
+class NumericSandwich(nn.Module):
+    """Maps a Batch to quantiles, of shape (tasks, test rows, QUANTILES).
+
+    It never computes in half precision: solutions are small differences of large products.
+    """
+
+    def __init__(self, **given: int) -> None:
+        super().__init__()
+        sizes = Sizes(**given)
+        self.encode_cells = CellEncoder()
+        self.summarise_columns = ColumnSummariser(sizes.latent_width)
+        self.start = Start(sizes.latent_width)
+        self.rounds = nn.ModuleList(Round(sizes.latent_width) for _ in range(sizes.rounds))
+        self.read_out = Readout(sizes.width, sizes.latent_width)
+
+    def forward(self, batch: Batch, memory: Memory | None = None) -> Tensor:
+        """A `memory` of the same training rows, from `remember`, saves building it again."""
+        with torch.autocast(batch.x_train.device.type, enabled=False):
+            beyond, cells, rows, matched = self._summarise(batch)
+            memory = memory or self._build_memory(batch, cells, rows, matched)
+            test = rows.part(slice(batch.x_train.shape[1], None))
+            parts = (slice(at, at + CHUNK_ROWS) for at in range(0, beyond.shape[2], CHUNK_ROWS))
+            return torch.cat(
+                [self.read_out(test.part(p), beyond[..., p], memory) for p in parts], 1
+            )
+
+    def remember(self, batch: Batch) -> Memory:
+        """Zᴸ, which no test row enters."""
+        return self._build_memory(batch, *self._summarise(batch)[1:])
+
+    def _summarise(self, batch: Batch) -> tuple[Tensor, Cells, Rows, Tensor]:
+        ranged = Ranged.of(batch)
+        cells = self.encode_cells(ranged.batch)
+        matched = matched_columns(batch, cells)
+        return ranged.beyond, cells, Rows.of(batch, cells, ranged.scores, matched), matched
+
+    def _build_memory(self, batch: Batch, cells: Cells, rows: Rows, matched: Tensor) -> Memory:
+        scales, mask = Scales.of(batch), batch.rows[:, None].float()
+        context = whole = Context(rows.part(slice(mask.shape[2])), scales.values, scales.ties, mask)
+        trend = Trend.of(whole.rows.plain * mask, scales, batch.columns)
+        if mask.shape[2] > LANDMARKS:
+            context = whole.take(places := choose_landmarks(whole))
+            trend = trend._replace(residuals=trend.residuals.take_along_dim(places, 2))
+        columns, matches = self.summarise_columns(cells), equal_codes(context.rows, context.rows)
+        state = self.start(context, trend, columns, matched, matches)
+        for refine in self.rounds:
+            state, kernel, noise = refine(state, context, columns, matched)
+            pairs = kernel.between(context.rows, context.rows, matches)
+            solution = solve(pairs.whole, noise, context)
+            state = state._replace(residuals=solution.residuals)
+            if refine is not self.rounds[-1]:
+                evidence = evidence_of(kernel, pairs, noise, solution, context, matched)
+                state = state._replace(evidence=evidence)
+        typical = context.mean(noise.log()).exp()[..., None]
+        variance = usual_miss(context, solution).square().mean(1, keepdim=True)
+        if context is not whole:
+            solution = solve_for_all(kernel, typical, context, whole, solution)
+        return Memory(scales, trend, context, kernel, solution, typical, variance, state.task)
