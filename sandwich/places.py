@@ -37,10 +37,10 @@ def locate(x: Tensor, train_rows: int) -> Place:
     usual = ordered.double().clamp(low, high).where(known, 0)
     mean = usual.sum(2, keepdim=True) / count
     deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
-    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).float()
+    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).to(x.dtype)
     return Place(
         score=soft_clip(score, 3.5),
-        rank=(below + through) / count - 1,
-        ties=(through - below) / count,
+        rank=(below + through).to(x.dtype) / count - 1,
+        ties=(through - below).to(x.dtype) / count,
         level=levels.gather(2, below),
     )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast, get_args
 
 from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 
@@ -19,6 +19,7 @@ from dagzoo.sources.mixture import Mixture
 from dagzoo.sources.paths import ENDS, Paths, flatten, place
 from dagzoo.sources.reading import Reading
 from dagzoo.sources.tabicl import TabICL
+from dagzoo.task import Kind
 
 # Each kind of source, by the key that marks its files. A file with none of them is dagzoo's φ.
 SOURCES: dict[str, type[TaskSource]] = {
@@ -106,6 +107,11 @@ def _entries(data: Mapping[Any, Any], above: tuple[Any, ...]) -> Iterator[tuple[
 
 def changed(prior: TaskSource, overrides: Mapping[str, object], source: str) -> TaskSource:
     """`prior` with other values at these paths, which may be dotted or nested."""
+    if (kind := overrides.get("task")) in get_args(Kind):  # as a study says it
+        rest = {path: value for path, value in overrides.items() if path != "task"}
+        if (prior := prior.with_kind(cast(Kind, kind))).task_kind != kind:
+            raise ConfigError(f"{source} makes only {prior.task_kind} tasks.")
+        return changed(prior, rest, source)
     if not overrides:
         return prior
     known, values = Paths(prior), {}

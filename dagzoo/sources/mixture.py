@@ -67,7 +67,10 @@ class Mixture(TaskSource):
             if not any(part.weight_at(early) for part in parts.values()):
                 raise ValueError(f"at least one {name} must be above 0")
         if len({part.prior.task_kind for part in parts.values()}) > 1:
-            raise ValueError("some parts make classification tasks and others regression tasks")
+            raise ValueError(
+                "some parts make classification tasks and others regression tasks: give each "
+                "part `task: regression`"
+            )
         return dict(sorted(parts.items()))  # so that the order of a file's lines does not matter
 
     def sample(self, seed: int, index: int, progress: float) -> Task:

@@ -27,6 +27,7 @@ from sandwich.checkpoint import load_checkpoint
 from sandwich.devices import cpu_settings, find_device
 from sandwich.estimators.encoding import encode, learn_encodings, without_copies
 from sandwich.lanes import LANES, Lane
+from sandwich.numeric.sandwich import NumericSandwich
 from sandwich.prediction import predict, with_context
 
 PRETRAINED: dict[Kind, Path] = {
@@ -34,6 +35,8 @@ PRETRAINED: dict[Kind, Path] = {
     "regression": Path(__file__).parents[1] / "pretrained-regression.safetensors",
 }
 _ESTIMATORS = {"classification": "SandwichClassifier", "regression": "SandwichRegressor"}
+# Up to here float64 costs little, and the other rows that are predicted sway no digit of a row's.
+FLOAT64_ROWS = 256
 MAX_ROWS = 50_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 3_000_000
@@ -77,6 +80,8 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         _warn_of(self.left_out_)
         kept = without_copies(x, np.unique(y, return_inverse=True)[1])
         self.x_train_, self.y_train_, model = x[kept], y[kept], model.to(device)
+        if isinstance(model, NumericSandwich) and len(kept) <= FLOAT64_ROWS:
+            model = model.double()
         if self.encodings_:
             with cpu_settings(torch.get_num_threads()):
                 batch = LANES[kind].encode([self._task(self.x_train_[:1])], device)[0]

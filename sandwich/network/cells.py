@@ -55,8 +55,8 @@ class CellEncoder(nn.Module):
     def forward(self, batch: Batch) -> Cells:
         x = torch.cat([batch.x_train.mT, batch.x_test.mT], 2)  # (tasks, columns, rows)
         place = locate(x, batch.x_train.shape[1])
-        present = x.isfinite().float()
-        categorical = batch.categorical[..., None].float()
+        present = x.isfinite().to(x.dtype)
+        categorical = batch.categorical[..., None].to(x.dtype)
         number = present * (1 - categorical)
 
         rank = place.rank * number
@@ -70,7 +70,7 @@ class CellEncoder(nn.Module):
             ]
         )
         seen = categorical * facts[2].sign()
-        states = self.correction(facts).float()
+        states = self.correction(facts).to(x.dtype)
         states = states.addcmul(_number_codes(facts, rank, number), self.number_scales)
         category_codes = self._category_codes(place.level, seen, batch.x_train.shape[1])
         states = states.addcmul(category_codes, self.category_scales)
@@ -81,8 +81,8 @@ class CellEncoder(nn.Module):
             states=states,
             facts=facts,
             scores=number_scores + category_codes[:SCORES],
-            row_shares=rows / rows.sum(2, keepdim=True),
-            column_shares=columns / columns.sum(1, keepdim=True),
+            row_shares=rows / rows.sum(2, keepdim=True, dtype=x.dtype),
+            column_shares=columns / columns.sum(1, keepdim=True, dtype=x.dtype),
         )
         return cells._replace(states=(states - cells.mean(states)[..., None]) * columns[..., None])
 

@@ -47,12 +47,14 @@ class Kernel(NamedTuple):
 
     def variances(self, rows: Rows) -> Tensor:
         """(tasks, rows)"""
-        effects = (self.effects @ rows.codes.isfinite().float() + self.smooth + self.rough)[:, 0]
+        effects = (
+            self.effects @ rows.codes.isfinite().to(rows.codes.dtype) + self.smooth + self.rough
+        )[:, 0]
         return (self.gates * rows.keys.square()).sum(1) + effects
 
 
 def equal_codes(rows: Rows, others: Rows) -> Tensor:
-    return (rows.codes[..., None] == others.codes[:, :, None]).flatten(2).float()
+    return (rows.codes[..., None] == others.codes[:, :, None]).flatten(2).to(rows.codes.dtype)
 
 
 class Solution(NamedTuple):

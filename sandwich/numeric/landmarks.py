@@ -41,6 +41,6 @@ def solve_for_all(
     residuals = (landmarks.y - weights @ own.mT) / (1 - leverage) * landmarks.mask
     more = context.mask.sum(2, keepdim=True) > LANDMARKS
     return alone._replace(
-        weights=weights.float().where(more, alone.weights),
-        residuals=residuals.float().where(more, alone.residuals),
+        weights=weights.to(noise.dtype).where(more, alone.weights),
+        residuals=residuals.to(noise.dtype).where(more, alone.residuals),
     )

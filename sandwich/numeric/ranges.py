@@ -33,6 +33,6 @@ class Ranged(NamedTuple):
         beyond = ((test.double() - inside) / deviation).nan_to_num(0, 0, 0)
         return cls(
             replace(batch, x_test=inside.mT),
-            (x / deviation).nan_to_num(0, 0, 0).float(),
-            beyond.clamp(-_FARTHEST, _FARTHEST).float(),
+            (x / deviation).nan_to_num(0, 0, 0).to(train.dtype),
+            beyond.clamp(-_FARTHEST, _FARTHEST).to(train.dtype),
         )

@@ -46,7 +46,8 @@ def matched_columns(batch: Batch, cells: Cells) -> Tensor:
     # Equal counts go by content, so that the order of the columns does not matter.
     top = (categories.round() + cells.mean(ties) / 4).topk(min(MATCHED_COLUMNS, ties.shape[1]))
     places = torch.arange(ties.shape[1], device=ties.device)
-    return ((top.indices[..., None] == places) & (top.values[..., None] > FEW_CATEGORIES)).float()
+    chosen = (top.indices[..., None] == places) & (top.values[..., None] > FEW_CATEGORIES)
+    return chosen.to(ties.dtype)
 
 
 class Context(NamedTuple):

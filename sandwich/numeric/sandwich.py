@@ -1,5 +1,7 @@
 """The sandwich for a numeric target: the classifier's cells and columns, and rounds of its own."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
@@ -36,7 +38,7 @@ class NumericSandwich(nn.Module):
     def forward(self, batch: Batch, memory: Memory | None = None) -> Tensor:
         """A `memory` of the same training rows, from `remember`, saves building it again."""
         with torch.autocast(batch.x_train.device.type, enabled=False):
-            beyond, cells, rows, matched = self._summarise(batch)
+            beyond, cells, rows, matched = self._summarise(batch := self._cast(batch))
             memory = memory or self._build_memory(batch, cells, rows, matched)
             test = rows.part(slice(batch.x_train.shape[1], None))
             parts = (slice(at, at + CHUNK_ROWS) for at in range(0, beyond.shape[2], CHUNK_ROWS))
@@ -46,7 +48,15 @@ class NumericSandwich(nn.Module):
 
     def remember(self, batch: Batch) -> Memory:
         """Zᴸ, which no test row enters."""
+        batch = self._cast(batch)
         return self._build_memory(batch, *self._summarise(batch)[1:])
+
+    def _cast(self, batch: Batch) -> Batch:
+        """In the precision of the weights, which may be float64."""
+        x, y, new = (
+            z.to(self.start.amounts.dtype) for z in (batch.x_train, batch.y_train, batch.x_test)
+        )
+        return replace(batch, x_train=x, y_train=y, x_test=new)
 
     def _summarise(self, batch: Batch) -> tuple[Tensor, Cells, Rows, Tensor]:
         ranged = Ranged.of(batch)
@@ -55,7 +65,7 @@ class NumericSandwich(nn.Module):
         return ranged.beyond, cells, Rows.of(batch, cells, ranged.scores, matched), matched
 
     def _build_memory(self, batch: Batch, cells: Cells, rows: Rows, matched: Tensor) -> Memory:
-        scales, mask = Scales.of(batch), batch.rows[:, None].float()
+        scales, mask = Scales.of(batch), batch.rows[:, None].to(matched.dtype)
         context = whole = Context(rows.part(slice(mask.shape[2])), scales.values, scales.ties, mask)
         trend = Trend.of(whole.rows.plain * mask, scales, batch.columns)
         if mask.shape[2] > LANDMARKS:

@@ -60,7 +60,7 @@ class Scales(NamedTuple):
 
     def quantiles(self, location: Tensor, log_spread: Tensor, shapes: Tensor) -> Tensor:
         """(tasks, rows, QUANTILES), from (tasks, SCALES, rows) and SHAPES more of that shape."""
-        z, spread = normal_quantiles(location.device), soft_clip(log_spread, 12.0).exp()
+        z, spread = normal_quantiles(location), soft_clip(log_spread, 12.0).exp()
         skew, tails = 0.2 * shapes[:2].tanh() * spread  # bounded, so that the cubic keeps rising
         terms = torch.stack([location, spread, skew, tails.abs()], 3)
         found = self.restored((terms @ torch.stack([z**0, z, z**2, z**3 - z])).flatten(2))
@@ -68,6 +68,7 @@ class Scales(NamedTuple):
         return (weights * found.view(*location.shape, QUANTILES)).sum(1)
 
 
-def normal_quantiles(device: torch.device) -> Tensor:
-    levels: Tensor = ndtri(torch.arange(1, QUANTILES + 1, device=device) / (QUANTILES + 1))
+def normal_quantiles(like: Tensor) -> Tensor:
+    steps = torch.arange(1, QUANTILES + 1, dtype=like.dtype, device=like.device)
+    levels: Tensor = ndtri(steps / (QUANTILES + 1))
     return levels

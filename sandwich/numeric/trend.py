@@ -32,7 +32,9 @@ class Trend(NamedTuple):
         residuals = (y - slopes @ x) / (1 - leverage).clamp(min=0.02)
         variance = residuals.square().sum(2, keepdim=True) / rows + 1e-8
         evidence = slopes.square() / (variance * inverse.diagonal(0, 1, 2)[:, None])
-        return cls(slopes.float(), evidence.float(), residuals.float(), variance.sqrt().float())
+        return cls(
+            *(z.to(scales.values.dtype) for z in (slopes, evidence, residuals, variance.sqrt()))
+        )
 
     def carried(self, beyond: Tensor) -> Tensor:
         """(tasks, 1, test rows): what the clear slopes add, in deviations of the target."""
@@ -48,5 +50,5 @@ class Trend(NamedTuple):
         bounded = soft_clip(carried, 3.0)
         shift = (trust.sigmoid() * bounded).lerp(carried, clean)
         margin = (1 - clean) * widen.sigmoid() * bounded.abs()
-        moves = shift[..., None] + margin[..., None] * normal_quantiles(beyond.device)
+        moves = shift[..., None] + margin[..., None] * normal_quantiles(beyond)
         return moves * scales.deviation[:, :1]

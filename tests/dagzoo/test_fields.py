@@ -154,6 +154,26 @@ def rare_values(task):
     return np.sum(np.unique(task.x_train[:, 0], return_counts=True)[1] == 1)
 
 
+def target_tails(task):
+    return np.log(np.mean(task.y_train**4))
+
+
+def distinct_targets(task):
+    return len(np.unique(task.y_train))
+
+
+def uneven_noise(task):
+    """How well a line on the columns gives the size of a line's misses."""
+    x, y = task.x_train, task.y_train
+    misses = np.abs(x @ np.linalg.lstsq(x, y)[0] - y)
+    return linear_fit(replace(task, y_train=(misses - misses.mean()) / misses.std()))
+
+
+def reach(task):
+    return np.abs(task.x_test).max() - np.abs(task.x_train).max()
+
+
+NOISY = LINEAR | {"target.noise": 0.3}
 NONLINEAR = share_of("nn", "tree", "discretization", "gp", "product")
 
 # field: (a value, a value at which the statistic is higher, the statistic, other settings)
@@ -209,6 +229,14 @@ CASES = {
     "observation.rating_share": (0.5, 0, distinct, LINEAR),
     "observation.flag_share": (0, 0.5, lambda task: task.feature_types.count("cat"), {}),
     "observation.rare_share": (0, 1, rare_values, {"observation.categorical_share": 1}),
+    "observation.unclipped_share": (0, 1, reach, {"shift.covariate": 1}),
+    "target.noise": (0.5, 0, linear_fit, LINEAR),
+    "target.heavy_tail_share": (0, 1, target_tails, LINEAR | {"count": 200}),
+    "target.varying_noise_share": (0, 1, uneven_noise, NOISY),
+    "target.count_share": (1, 0, distinct_targets, LINEAR),
+    "target.skewed_share": (0, 1, lambda task: np.mean(task.y_train**3), LINEAR),
+    "target.zero_inflated_share": (0, 1, lambda t: np.mean(t.y_train == t.y_train.min()), LINEAR),
+    "target.rounded_share": (1, 0, distinct_targets, LINEAR),
     "task.ordinal_share": (0, 1, order_of_classes, {"layout.factor_share": 1, "task.classes": 5}),
     "task.group_share": (1, 0, nearest_row, {}),
     "task.tree_win_share": (0, 1, trees_lead, EASY),

@@ -119,9 +119,7 @@ def test_a_suite_brings_its_usable_data_sets_and_lists_the_others(server, table)
     server.members = list(map(str, [IRIS, CPU, ZOO, ABSENT]))
     suite = fetched(table)
     assert suite.table_hashes.keys() == {"iris (61)", "zoo (62)"}
-    assert re.search(
-        r"skipped .*: openml:561, column 'class': it looks continuous", suite.describe()
-    )
+    assert re.search(r"skipped .*: openml:561 is for regression", suite.describe())
     assert re.search("openml:99999.*no such id", suite.describe())
 
 

@@ -191,8 +191,8 @@ def test_ambiguous_dates_need_a_format(build):
     ("change", "target", "message"),
     [
         (lambda f: f, "outcom", "no column 'outcom'. Did you mean 'outcome'"),
-        (lambda f: f, "income", "column 'income': it looks continuous.*bands"),
-        (lambda f: f, "age", "column 'age': it looks continuous"),
+        (lambda f: f, "income", "continuous target.*task: regression"),
+        (lambda f: f, "age", "continuous target.*type cat"),
         (lambda f: f, "visit", "column 'visit'.*limit of 50 classes"),
         (lambda f: f.assign(outcome="mild"), "outcome", "single class, 'mild'"),
         (lambda f: f.assign(outcome=["a"] * 117 + ["b"] * 3), "outcome", "fewer than two classes"),

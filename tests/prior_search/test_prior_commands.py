@@ -73,7 +73,7 @@ def test_inspect_writes_a_page(cli, prior, tmp_path):
     ("text", "arguments", "words"),
     [
         ("layout: {edge_bais: 2}", [], "layout.edge_bais = 2: unknown key. Did you mean layout.ed"),
-        ("task: {kind: regression}", [], "makes regression tasks"),
+        ("task: {kind: regression}", ["--set", "task=classification"], "makes regression tasks"),
         ("", [], "small.yaml is empty"),
         (SMALL, ["--budget-scale", "0"], "--budget-scale 0"),
         (SMALL, ["-o", "."], "not a file"),

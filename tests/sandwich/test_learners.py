@@ -237,9 +237,3 @@ def test_a_budget_too_small_is_refused_with_one_that_does():
         sandwich.train(large, ModelConfig(), Training(), 0)
     sandwich.check_budget(large, ModelConfig(), Training(cells=19_000_000))
     sandwich.check_budget(large, ModelConfig(), Training(batch_tasks=2))
-
-
-def test_regression_tasks_are_refused_in_plain_words():
-    prior = dagzoo.Prior.model_validate({"task": {"kind": "regression"}})
-    with pytest.raises(dagzoo.ConfigError, match=r"makes regression tasks.*are classifiers"):
-        sandwich.train(prior, ModelConfig(), Training(), 0)

@@ -11,7 +11,7 @@ import dagzoo
 import sandwich
 from sandwich import ModelConfig, Training, devices
 from sandwich.grouping import PASS_COSTS, PassCost, group_by_shape, passes
-from sandwich.lanes import CLASSIFICATION
+from sandwich.lanes import LANES
 from sandwich.training import stream
 from sandwich.training.gradient import backward
 from sandwich.training.muon import Muon
@@ -144,7 +144,7 @@ def test_a_step_in_parts_has_the_same_gradient(trained, tasks, monkeypatch):
         model = sandwich.build_model(trained.config)
         model.load_state_dict(trained.model.state_dict())
         optimizer = Muon(model, 0.02, 0)
-        backward(model, CLASSIFICATION, tasks[:6], devices.CPU, Ranks())
+        backward(model, LANES["classification"], tasks[:6], devices.CPU, Ranks())
         return optimizer.gradient
 
     whole = gradient()
