@@ -1,4 +1,4 @@
-"""Search the prior φ that a tabular in-context classifier is trained on."""
+"""Search the prior φ that a tabular in-context model is trained on."""
 
 from dagzoo import load_prior
 from prior_search.api import compare_priors, rerun_trial, run_study, show_study, write_report

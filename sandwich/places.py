@@ -19,28 +19,49 @@ class Place(NamedTuple):
     level: Tensor  # distinct training values that are lower
 
 
-def locate(x: Tensor, train_rows: int) -> Place:
-    """Each cell among its column's training values. Whatever is not finite is missing."""
-    x = x.nan_to_num(math.inf, math.inf, math.inf).contiguous()
-    ordered = x[..., :train_rows].sort().values
-    known = ordered.isfinite()
-    count = known.sum(2, keepdim=True).clamp(min=1)
-    below = torch.searchsorted(ordered, x)
-    through = torch.searchsorted(ordered, x, right=True)
-    levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
+class Ruler(NamedTuple):
+    """Each column's training values, as (tasks, columns, any). What is not finite is missing."""
 
-    extreme = (count * _EXTREME).long()
-    ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
-    low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
-    # A rare flag is all extremes. In float64, the squares of any float32 are finite.
-    low, high = low.where(low < high, least), high.where(low < high, most)
-    usual = ordered.double().clamp(low, high).where(known, 0)
-    mean = usual.sum(2, keepdim=True) / count
-    deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
-    score = ((x - mean) / deviation).nan_to_num(0, 0, 0).to(x.dtype)
-    return Place(
-        score=soft_clip(score, 3.5),
-        rank=(below + through).to(x.dtype) / count - 1,
-        ties=(through - below).to(x.dtype) / count,
-        level=levels.gather(2, below),
-    )
+    ordered: Tensor
+    levels: Tensor
+    size: Tensor
+    mean: Tensor
+    deviation: Tensor
+
+    @classmethod
+    def of(cls, train: Tensor) -> Ruler:
+        ordered = _missing_last(train).sort().values
+        known = ordered.isfinite()
+        count = known.sum(2, keepdim=True).clamp(min=1)
+        levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
+
+        extreme = (count * _EXTREME).long()
+        ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
+        low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
+        # A rare flag is all extremes. In float64, the squares of any float32 are finite.
+        low, high = low.where(low < high, least), high.where(low < high, most)
+        usual = ordered.double().clamp(low, high).where(known, 0)
+        mean = usual.sum(2, keepdim=True) / count
+        deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
+        return cls(ordered, levels, count, mean, deviation)
+
+    def place(self, x: Tensor) -> Place:
+        x = _missing_last(x)
+        below = torch.searchsorted(self.ordered, x)
+        through = torch.searchsorted(self.ordered, x, right=True)
+        score = ((x - self.mean) / self.deviation).nan_to_num(0, 0, 0).to(x.dtype)
+        return Place(
+            score=soft_clip(score, 3.5),
+            rank=(below + through).to(x.dtype) / self.size - 1,
+            ties=(through - below).to(x.dtype) / self.size,
+            level=self.levels.gather(2, below),
+        )
+
+
+def locate(x: Tensor, train_rows: int) -> Place:
+    """Each cell among its column's training values, which come first."""
+    return Ruler.of(x[..., :train_rows]).place(x)
+
+
+def _missing_last(x: Tensor) -> Tensor:
+    return x.nan_to_num(math.inf, math.inf, math.inf).contiguous()

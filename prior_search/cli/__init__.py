@@ -12,7 +12,7 @@ from dagzoo.core.settings import ConfigError
 from prior_search.cli import priors, studies
 
 app = typer.Typer(
-    help="Search the synthetic prior that a tabular in-context classifier is trained on.\n\n"
+    help="Search the synthetic prior that a tabular in-context model is trained on.\n\n"
     "Start with: prior-search run quick",
     no_args_is_help=True,
     add_completion=False,

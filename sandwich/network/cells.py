@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sandwich.batch import Batch
 from sandwich.network.layers import Perceptron
-from sandwich.places import locate
+from sandwich.places import Ruler
 
 CELL_WIDTH = 12
 CELL_FACTS = 5
@@ -16,6 +16,14 @@ SCORES = 2
 CATEGORY_CODES = 256
 # The bits that each Walsh function reads. The first four channels alone tell 8 categories apart.
 _WALSH = (1, 2, 4, 7, 3, 5, 6, 8, 9, 10, 12, 15)
+
+
+class Fitted(NamedTuple):
+    """All that the training rows decide of another row's cells."""
+
+    ruler: Ruler
+    code_means: Tensor  # (CELL_WIDTH, tasks, columns, 1), as is the next
+    state_means: Tensor
 
 
 class Cells(NamedTuple):
@@ -26,6 +34,7 @@ class Cells(NamedTuple):
     scores: Tensor  # (SCORES, tasks, columns, rows): z and |z|, or a category's first codes
     row_shares: Tensor  # (tasks, 1, train rows): 1 ÷ the task's training rows; 0 in padding
     column_shares: Tensor  # (tasks, columns): 1 ÷ the task's columns; 0 in padding
+    fitted: Fitted
 
     def mean(self, x: Tensor) -> Tensor:
         """Of (..., tasks, any, rows), over the training rows."""
@@ -52,9 +61,12 @@ class CellEncoder(nn.Module):
         self.category_scales = nn.Parameter(torch.full((CELL_WIDTH, 1, 1, 1), 0.45))
         self.correction = Perceptron(CELL_FACTS, CELL_WIDTH, CELL_WIDTH, gain=0.05)
 
-    def forward(self, batch: Batch) -> Cells:
-        x = torch.cat([batch.x_train.mT, batch.x_test.mT], 2)  # (tasks, columns, rows)
-        place = locate(x, batch.x_train.shape[1])
+    def forward(self, batch: Batch, fitted: Fitted | None = None) -> Cells:
+        """With what was `fitted` on the same training rows, the cells of the test rows alone."""
+        train, test = batch.x_train.mT, batch.x_test.mT  # (tasks, columns, rows)
+        x = test.contiguous() if fitted else torch.cat([train, test], 2)
+        ruler = fitted.ruler if fitted else Ruler.of(train)
+        place = ruler.place(x)
         present = x.isfinite().to(x.dtype)
         categorical = batch.categorical[..., None].to(x.dtype)
         number = present * (1 - categorical)
@@ -72,25 +84,31 @@ class CellEncoder(nn.Module):
         seen = categorical * facts[2].sign()
         states = self.correction(facts).to(x.dtype)
         states = states.addcmul(_number_codes(facts, rank, number), self.number_scales)
-        category_codes = self._category_codes(place.level, seen, batch.x_train.shape[1])
+        codes = self.codes[:, place.level % CATEGORY_CODES].mul_(seen)
+        # Centred, so that the 0 of an unseen or missing category leans towards no other.
+        code_means = fitted.code_means if fitted else _mean_seen(codes, seen, train.shape[2])
+        category_codes = codes.addcmul_(code_means, seen, value=-1)
         states = states.addcmul(category_codes, self.category_scales)
         # The second score of a normal column has about zero mean and unit variance, too.
         number_scores = torch.stack([facts[0], (facts[0].abs() - 0.8) * 1.6 * number])
         rows, columns = batch.rows[:, None], batch.columns
-        cells = Cells(
-            states=states,
+        row_shares = rows / rows.sum(2, keepdim=True, dtype=x.dtype)
+        fitted = fitted or Fitted(
+            ruler, code_means, (states[..., : rows.shape[2]] * row_shares).sum(-1, keepdim=True)
+        )
+        return Cells(
+            states=(states - fitted.state_means) * columns[..., None],
             facts=facts,
             scores=number_scores + category_codes[:SCORES],
-            row_shares=rows / rows.sum(2, keepdim=True, dtype=x.dtype),
+            row_shares=row_shares,
             column_shares=columns / columns.sum(1, keepdim=True, dtype=x.dtype),
+            fitted=fitted,
         )
-        return cells._replace(states=(states - cells.mean(states)[..., None]) * columns[..., None])
 
-    def _category_codes(self, levels: Tensor, seen: Tensor, train_rows: int) -> Tensor:
-        """Centred, so that the 0 of an unseen or missing category leans towards no other."""
-        codes = self.codes[:, levels % CATEGORY_CODES].mul_(seen)
-        count = seen[..., :train_rows].sum(2, keepdim=True).clamp(min=1)
-        return codes.addcmul_(codes[..., :train_rows].sum(3, keepdim=True) / count, seen, value=-1)
+
+def _mean_seen(codes: Tensor, seen: Tensor, train_rows: int) -> Tensor:
+    count = seen[..., :train_rows].sum(2, keepdim=True).clamp(min=1)
+    return codes[..., :train_rows].sum(3, keepdim=True) / count
 
 
 def _number_codes(facts: Tensor, rank: Tensor, number: Tensor) -> Tensor:

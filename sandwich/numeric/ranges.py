@@ -1,6 +1,5 @@
 """Numbers within their column's training range, and how far beyond it a test row's lie."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -11,28 +10,39 @@ from sandwich.batch import Batch
 _FARTHEST = 1e6  # deviations
 
 
-class Ranged(NamedTuple):
-    """Ranks and soft clips are flat outside the training range, so a trend needs `beyond`."""
+class Ranges(NamedTuple):
+    """Of each column's training numbers, as (tasks, 1, columns). Without any, `low` is infinite."""
 
-    batch: Batch  # with the test rows' numbers moved into the range
-    scores: Tensor  # (tasks, columns, rows): its numbers' plain z-scores; 0 for other cells
-    beyond: Tensor  # (tasks, columns, test rows): how far they were moved, in deviations
+    low: Tensor
+    high: Tensor
+    mean: Tensor  # in float64, in which the squares of any float32 are finite
+    deviation: Tensor
 
     @classmethod
-    def of(cls, batch: Batch) -> Ranged:
-        train, test = batch.x_train.mT, batch.x_test.mT
-        known = train.isfinite() & ~batch.categorical[..., None]
-        low = train.where(known, torch.inf).amin(2, keepdim=True)
-        high = train.where(known, -torch.inf).amax(2, keepdim=True)
-        numbers = (low <= high) & test.isfinite()
-        inside = test.clamp(low, high).where(numbers, test)
-        # In float64, the squares of any float32 are finite.
-        x = torch.cat([train.where(known, torch.nan), inside.where(numbers, torch.nan)], 2).double()
-        x = x - x[..., : train.shape[2]].nanmean(2, keepdim=True)
-        deviation = x[..., : train.shape[2]].square().nanmean(2, keepdim=True).sqrt()
-        beyond = ((test.double() - inside) / deviation).nan_to_num(0, 0, 0)
+    def of(cls, batch: Batch) -> Ranges:
+        x = batch.x_train
+        known = x.isfinite() & ~batch.categorical[:, None]
+        numbers = x.where(known, torch.nan).double()
+        mean = numbers.nanmean(1, keepdim=True)
         return cls(
-            replace(batch, x_test=inside.mT),
-            (x / deviation).nan_to_num(0, 0, 0).to(train.dtype),
-            beyond.clamp(-_FARTHEST, _FARTHEST).to(train.dtype),
+            x.where(known, torch.inf).amin(1, keepdim=True),
+            x.where(known, -torch.inf).amax(1, keepdim=True),
+            mean,
+            (numbers - mean).square().nanmean(1, keepdim=True).sqrt(),
         )
+
+    def inside(self, x: Tensor) -> Tensor:
+        """Rows with their numbers moved into the range."""
+        return x.clamp(self.low, self.high).where((self.low <= self.high) & x.isfinite(), x)
+
+    def scores(self, x: Tensor) -> Tensor:
+        """(tasks, columns, rows): the numbers' plain z-scores, and 0 for other cells."""
+        return ((x - self.mean) / self.deviation).nan_to_num(0, 0, 0).to(x.dtype).mT
+
+    def beyond(self, x: Tensor) -> Tensor:
+        """(tasks, columns, rows): how far `inside` moves each, in deviations.
+
+        Ranks and soft clips are flat out there, so a trend needs this.
+        """
+        moved = ((x.double() - self.inside(x)) / self.deviation).nan_to_num(0, 0, 0)
+        return moved.clamp(-_FARTHEST, _FARTHEST).to(x.dtype).mT

@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from sandwich.network.cells import Fitted
 from sandwich.network.latents import normalise
 from sandwich.network.layers import Dense, Perceptron, soft_clip
 from sandwich.numeric.kernels import Kernel, Solution
+from sandwich.numeric.ranges import Ranges
 from sandwich.numeric.rounds import GENTLY
 from sandwich.numeric.rows import Context, Rows
 from sandwich.numeric.scales import SCALES, SHAPES, Scales
@@ -20,6 +22,9 @@ VIEWS = 3  # of which training rows are like a row: the very near, the near, tho
 class Memory(NamedTuple):
     """Z."""
 
+    ranges: Ranges
+    fitted: Fitted
+    matched: Tensor  # (tasks, matched columns, columns), one-hot
     scales: Scales
     trend: Trend
     context: Context
@@ -42,7 +47,8 @@ class Readout(nn.Module):
         self.decide = Dense(width, SCALES * (VIEWS + 4 + SHAPES) + 2, gain=0.02)
 
     def forward(self, queries: Rows, beyond: Tensor, memory: Memory) -> Tensor:
-        scales, trend, context, kernel, solution, *_ = memory
+        scales, trend, context = memory.scales, memory.trend, memory.context
+        kernel, solution = memory.kernel, memory.solution
         pairs = kernel.between(queries, context.rows)
         near = pairs.whole * context.mask
         mean = solution.weights @ near.mT  # (tasks, SCALES, test rows)

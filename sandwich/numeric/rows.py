@@ -8,6 +8,7 @@ from torch import Tensor
 from sandwich.batch import Batch
 from sandwich.network.cells import CELL_WIDTH, Cells
 from sandwich.network.summaries import by_task
+from sandwich.numeric.ranges import Ranges
 
 KEY_WIDTH = 1 + CELL_WIDTH
 POINT_WIDTH = 5
@@ -21,12 +22,11 @@ class Rows(NamedTuple):
     codes: Tensor  # (tasks, matched columns, rows), for equality; NaN equals nothing
 
     @classmethod
-    def of(cls, batch: Batch, cells: Cells, scores: Tensor, matched: Tensor) -> Rows:
-        """The training rows, then the test rows. `scores` are the numbers' plain z-scores."""
-        plain = scores + cells.scores[0] * batch.categorical[..., None]
-        x = torch.cat([batch.x_train, batch.x_test], 1).mT
+    def of(cls, x: Tensor, cells: Cells, ranges: Ranges, matched: Tensor) -> Rows:
+        """x is (tasks, rows, columns), and `cells` are of the same rows."""
+        plain = ranges.scores(x) + cells.scores[0] * cells.facts[4]
         used, columns = matched.max(2, keepdim=True)
-        codes = x.take_along_dim(columns, 1).where(used > 0, torch.nan)
+        codes = x.mT.take_along_dim(columns, 1).where(used > 0, torch.nan)
         keys = torch.cat([plain[None], cells.states])
         return cls(by_task(keys), by_task(cells.states[:POINT_WIDTH]), codes)
 

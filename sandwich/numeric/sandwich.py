@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from sandwich.batch import Batch
-from sandwich.network.cells import CellEncoder, Cells
+from sandwich.network.cells import CellEncoder
 from sandwich.network.sizes import Sizes
 from sandwich.network.summaries import ColumnSummariser
 from sandwich.numeric.evidence import evidence_of
 from sandwich.numeric.kernels import equal_codes, solve
 from sandwich.numeric.landmarks import CHUNK_ROWS, LANDMARKS, choose_landmarks, solve_for_all
-from sandwich.numeric.ranges import Ranged
+from sandwich.numeric.ranges import Ranges
 from sandwich.numeric.readout import Memory, Readout, usual_miss
 from sandwich.numeric.rounds import Round, Start
 from sandwich.numeric.rows import Context, Rows, matched_columns
@@ -38,9 +38,14 @@ class NumericSandwich(nn.Module):
     def forward(self, batch: Batch, memory: Memory | None = None) -> Tensor:
         """A `memory` of the same training rows, from `remember`, saves building it again."""
         with torch.autocast(batch.x_train.device.type, enabled=False):
-            beyond, cells, rows, matched = self._summarise(batch := self._cast(batch))
-            memory = memory or self._build_memory(batch, cells, rows, matched)
-            test = rows.part(slice(batch.x_train.shape[1], None))
+            batch = self._cast(batch)
+            if memory is None:
+                memory, test = self._build_memory(batch)
+            else:
+                inside = replace(batch, x_test=memory.ranges.inside(batch.x_test))
+                cells = self.encode_cells(inside, memory.fitted)
+                test = Rows.of(inside.x_test, cells, memory.ranges, memory.matched)
+            beyond = memory.ranges.beyond(batch.x_test)
             parts = (slice(at, at + CHUNK_ROWS) for at in range(0, beyond.shape[2], CHUNK_ROWS))
             return torch.cat(
                 [self.read_out(test.part(p), beyond[..., p], memory) for p in parts], 1
@@ -48,8 +53,7 @@ class NumericSandwich(nn.Module):
 
     def remember(self, batch: Batch) -> Memory:
         """Zᴸ, which no test row enters."""
-        batch = self._cast(batch)
-        return self._build_memory(batch, *self._summarise(batch)[1:])
+        return self._build_memory(self._cast(batch))[0]
 
     def _cast(self, batch: Batch) -> Batch:
         """In the precision of the weights, which may be float64."""
@@ -58,13 +62,13 @@ class NumericSandwich(nn.Module):
         )
         return replace(batch, x_train=x, y_train=y, x_test=new)
 
-    def _summarise(self, batch: Batch) -> tuple[Tensor, Cells, Rows, Tensor]:
-        ranged = Ranged.of(batch)
-        cells = self.encode_cells(ranged.batch)
+    def _build_memory(self, batch: Batch) -> tuple[Memory, Rows]:
+        """With the test rows, since one pass over all cells is cheaper than two."""
+        ranges = Ranges.of(batch)
+        batch = replace(batch, x_test=ranges.inside(batch.x_test))
+        cells = self.encode_cells(batch)
         matched = matched_columns(batch, cells)
-        return ranged.beyond, cells, Rows.of(batch, cells, ranged.scores, matched), matched
-
-    def _build_memory(self, batch: Batch, cells: Cells, rows: Rows, matched: Tensor) -> Memory:
+        rows = Rows.of(torch.cat([batch.x_train, batch.x_test], 1), cells, ranges, matched)
         scales, mask = Scales.of(batch), batch.rows[:, None].to(matched.dtype)
         context = whole = Context(rows.part(slice(mask.shape[2])), scales.values, scales.ties, mask)
         trend = Trend.of(whole.rows.plain * mask, scales, batch.columns)
@@ -85,4 +89,5 @@ class NumericSandwich(nn.Module):
         variance = usual_miss(context, solution).square().mean(1, keepdim=True)
         if context is not whole:
             solution = solve_for_all(kernel, typical, context, whole, solution)
-        return Memory(scales, trend, context, kernel, solution, typical, variance, state.task)
+        learnt = scales, trend, context, kernel, solution, typical, variance, state.task
+        return Memory(ranges, cells.fitted, matched, *learnt), rows.part(slice(mask.shape[2], None))

@@ -1,12 +1,14 @@
 """The transformer for a numeric target, which takes one column."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from sandwich.batch import Batch
 from sandwich.network.layers import soft_clip
-from sandwich.numeric.ranges import Ranged
+from sandwich.numeric.ranges import Ranges
 from sandwich.numeric.scales import SCALES, SHAPES, Scales
 from sandwich.numeric.trend import Trend
 from sandwich.transformer.layers import Linear
@@ -25,15 +27,16 @@ class Regressor(Trunk):
         self.read_out = Linear(width, 3 + SCALES * (1 + SHAPES), gain=0.1, bias=True)
 
     def forward(self, batch: Batch) -> Tensor:
-        ranged, scales, rows = Ranged.of(batch), Scales.of(batch), batch.rows[:, None]
+        ranges, scales, rows = Ranges.of(batch), Scales.of(batch), batch.rows[:, None]
         known = torch.cat([soft_clip(scales.values, 4.0), 3 * scales.ties, 0.3 * rows], 1)
         facts = pad(pad(known, (0, batch.x_test.shape[1])), (0, 0, 0, 1), value=1.0)
-        x = self.attend(ranged.batch, self.embed_labels(facts[:, :, None]))
+        inside = replace(batch, x_test=ranges.inside(batch.x_test))
+        x = self.attend(inside, self.embed_labels(facts[:, :, None]))
         decided = self.read_out(x)[:, :, 0].float()
         (location, trust, widen), by_scale = decided[:, :3].unbind(1), decided[:, 3:]
         spread, shapes = by_scale.unflatten(1, (-1, SCALES)).transpose(0, 1).tensor_split([1])
         with torch.autocast(x.device.type, enabled=False):
             location = 2 * location[:, None].expand_as(spread[0])
-            trend = Trend.of(ranged.scores[..., : rows.shape[2]], scales, batch.columns)
+            trend = Trend.of(ranges.scores(batch.x_train), scales, batch.columns)
             quantiles = scales.quantiles(location, spread[0] - 0.3, shapes)
-            return quantiles + trend.extension(ranged.beyond, scales, trust, widen)
+            return quantiles + trend.extension(ranges.beyond(batch.x_test), scales, trust, widen)

@@ -1,4 +1,4 @@
-# The search whose winner is `tuned-regression`: a quarter of an hour on one core.
+# The search whose winner is `tuned-regression`: about 40 minutes of one core.
 name: tuned-regression
 task: regression
 prior: filtered
@@ -43,5 +43,6 @@ suite:
   cells: 1_000_000
 
 confirmation:
-  finalists: 2
+  finalists: 1
   seeds: 4
+  cells: 4_000_000

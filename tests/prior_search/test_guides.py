@@ -113,3 +113,9 @@ def test_comparing_and_mixing_priors(tmp_path):
     tuned = Prior.from_yaml(tmp_path / "runs/more/trials/0003/prior.yaml")
     assert tuned.layout == load_prior("tuned").layout
     assert len(second.trials) == 7
+
+
+def test_from_a_file_of_numbers_to_intervals(tmp_path):
+    printed = follow("regression.md", tmp_path)
+    assert float(re.search(r"R² (\S+)", printed)[1]) > 0.4
+    assert 0.8 < float(printed.split("interval: ")[-1]) < 1

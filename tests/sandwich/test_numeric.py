@@ -151,6 +151,12 @@ def test_rows_beyond_the_landmarks_count_in_any_order(trained, monkeypatch):
     assert_close(alone(trained.model, many), wanted)
 
 
+def test_a_remembered_context_gives_the_same_quantiles(trained, tasks):
+    for task in tasks[:8]:
+        model = prediction.with_context(trained.model, LANE.encode([task], CPU)[0])
+        assert_close(alone(model, task), alone(trained.model, task))
+
+
 def test_the_evidence_is_the_gradient_of_the_marginal_likelihood():
     torch.manual_seed(0)
     count, columns = 30, 2
