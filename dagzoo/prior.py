@@ -218,6 +218,11 @@ class Observation(Numbers):
 class TaskBlock(Numbers):
     """The target, the rows, and which tasks are kept."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_may_stand_alone(cls, data: object) -> object:
+        return {"kind": data} if isinstance(data, str) else data
+
     kind: Kind = _about("classification", "Class labels or a numeric target.")
     train_rows: Range[Rows] = _about((768, 768), "Training rows, uniform.")
     test_rows: Range[Rows] = _about((256, 256), "Test rows, uniform.")

@@ -12,7 +12,7 @@ from dagzoo import TaskSource, load_prior
 from dagzoo.core.settings import ConfigError
 from dagzoo.sources.paths import flatten
 from objectives import TableSource
-from objectives.tables.table import NumericTargets
+from objectives.tables.table import NumericTargets, TableError
 from prior_search.preflight import check_budgets, check_confirmation, check_learners
 from prior_search.record.confirmation import PriorComparison
 from prior_search.record.folder import StudyFolder
@@ -78,6 +78,26 @@ def run_study(
         return drive(settings, folder, frames, workers, scheduler, quiet)
 
     return _on_its_tables(run, settings, partial(open_study, study, overrides, sources), quiet)
+
+
+def study_to_train(study: str, overrides: Point, prior: TaskSource) -> Study:
+    """With the task that the prior or the study's files of tables call for, if it is unsaid."""
+    reopen = partial(open_study, study, overrides, ())
+
+    def read_files(settings: Study) -> Study:
+        files = tuple(table for table in settings.suite.tables if table.path)
+        if files and settings.task != reopen(REGRESSION).task:
+            from objectives.tables.entries import read_entries  # the readers are slow to import
+
+            try:
+                read_entries(settings.suite.model_copy(update={"tables": files}), {})
+            except NumericTargets:
+                raise
+            except TableError:  # training itself needs no table
+                pass
+        return settings
+
+    return _on_its_tables(read_files, reopen(_task_of([prior])), reopen, quiet=False)
 
 
 def _on_its_tables[T](
@@ -200,7 +220,7 @@ def compare_priors(
         return compare(settings, sized, scales, stored | frames, workers, scheduler, quiet)
 
     reopen = partial(open_study, study, overrides, sources)
-    return _on_its_tables(run, reopen(task_of(named.values())), reopen, quiet)
+    return _on_its_tables(run, reopen(_task_of(named.values())), reopen, quiet)
 
 
 def _comparable(
@@ -232,7 +252,7 @@ def _scales(study: Study, given: float | Sequence[float] | None) -> list[float]:
     return scales
 
 
-def task_of(priors: Iterable[TaskSource]) -> Point:
+def _task_of(priors: Iterable[TaskSource]) -> Point:
     """The default of a study that is to train on these priors."""
     return REGRESSION if any(prior.task_kind == "regression" for prior in priors) else {}
 

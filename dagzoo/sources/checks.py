@@ -38,7 +38,7 @@ def _conformed(task: object, shape: TaskShape, kind: Kind) -> Task:
         column[seen] = np.unique(column[seen], return_inverse=True)[1]
     if np.isnan(y).any():
         raise PriorError(f"{'y_train' if np.isnan(y_train).any() else 'y_test'} holds NaN")
-    y = _classes(y, train) if kind == "classification" else y.astype(np.float32)
+    y = _classes(y, train) if kind == "classification" else _numbers(y)
     x = x.astype(np.float32, order="C")
     return Task(x[:train], y[:train], x[train:], y[train:], types, dict(task.metadata or {}))
 
@@ -55,6 +55,11 @@ def _array(task: Task, name: str) -> NDArray[np.float64]:
         what = "an infinity" if np.isinf(array[beyond]).any() else "a number too large for float32"
         raise PriorError(f"{name} holds {what} in row {np.argwhere(beyond)[0][0]}")
     return array
+
+
+def _numbers(y: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Centred only if float32 would lose their differences. No learner sees a shift."""
+    return (y - y.mean() * (y.std() < 1e-4 * abs(y.mean()))).astype(np.float32)
 
 
 def _classes(y: NDArray[Any], train: int) -> NDArray[np.int64]:

@@ -66,10 +66,12 @@ class Mixture(TaskSource):
         for early, name in enumerate(["weight", "start_weight"]):
             if not any(part.weight_at(early) for part in parts.values()):
                 raise ValueError(f"at least one {name} must be above 0")
+        if any(part.prior.task_kind == "regression" for part in parts.values()):
+            parts = _with_each(parts, lambda prior: prior.with_kind("regression"))
         if len({part.prior.task_kind for part in parts.values()}) > 1:
             raise ValueError(
-                "some parts make classification tasks and others regression tasks: give each "
-                "part `task: regression`"
+                "some parts make classification tasks and others regression tasks. A function that "
+                "makes numeric targets needs `kind: regression`"
             )
         return dict(sorted(parts.items()))  # so that the order of a file's lines does not matter
 
@@ -126,18 +128,13 @@ class Mixture(TaskSource):
         return {"mixture": parts}
 
     def with_sizes(self, sizes: Ranges, *, keep_own: bool = False) -> Self:
-        return self._with_each(lambda prior: prior.with_sizes(sizes, keep_own=keep_own))
+        parts = _with_each(self.mixture, lambda prior: prior.with_sizes(sizes, keep_own=keep_own))
+        return self.model_copy(update={"mixture": parts})
 
     def with_kind(self, kind: Kind) -> Self:
-        changed = self._with_each(lambda prior: prior.with_kind(kind))
-        return changed if all(p.task_kind == kind for p, _ in changed._shares()) else self
-
-    def _with_each(self, change: Callable[[TaskSource], TaskSource]) -> Self:
-        parts = {
-            name: part.model_copy(update={"prior": change(part.prior)})
-            for name, part in self.mixture.items()
-        }
-        return self.model_copy(update={"mixture": parts})
+        parts = _with_each(self.mixture, lambda prior: prior.with_kind(kind))
+        possible = all(part.prior.task_kind == kind for part in parts.values())
+        return self.model_copy(update={"mixture": parts}) if possible else self
 
     @property
     def fixed_sizes(self) -> Sizes | None:
@@ -165,3 +162,9 @@ class Mixture(TaskSource):
 
     def warnings(self, tasks: float) -> list[str]:
         return [text for prior, share in self._shares() for text in prior.warnings(share * tasks)]
+
+
+def _with_each(
+    parts: dict[str, Part], change: Callable[[TaskSource], TaskSource]
+) -> dict[str, Part]:
+    return {name: p.model_copy(update={"prior": change(p.prior)}) for name, p in parts.items()}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dagzoo import Task
 from dagzoo.core.levels import LEVELS
 from objectives.scoring.lane import Lane, PredictionError
 from objectives.scoring.metrics import mean_by
@@ -25,7 +26,7 @@ class Predictions:
         tasks = [episode.task for episode in episodes]
         self.owner = np.repeat(np.arange(len(tasks)), [len(task.y_test) for task in tasks])
         self.table = table_codes(episodes)
-        self.deviation = np.array([task.y_train.std(dtype=float) or 1 for task in tasks])
+        self.deviation = np.array([*map(_deviation, tasks)])
         # (rows, levels): each quantile less the target.
         self.gaps = np.concatenate([*map(_gaps, given, episodes, self.deviation, strict=True)])
         self.crps = mean_by(self.owner, crps(self.gaps))
@@ -40,6 +41,12 @@ class Predictions:
 
     def mean(self, values: NDArray[Any]) -> Floats:
         return mean_by(self.owner, values)
+
+
+def _deviation(task: Task) -> float:
+    """A context of a few rows may hold one value."""
+    y = task.y_train if np.ptp(task.y_train) else np.append(task.y_train, task.y_test)
+    return float(y.std(dtype=float)) or 1
 
 
 def _gaps(given: NDArray[Any], episode: Episode, deviation: float) -> NDArray[np.float32]:

@@ -36,9 +36,10 @@ def counts(table: Table, rows: Rows, rng: Generator) -> Task:
 def zero_inflated(table: Table, rows: Rows, rng: Generator) -> Task:
     """Between 30% and 70% of the targets become 0, and the others their excess."""
     floor = np.quantile(table.y, rng.uniform(0.3, 0.7), method="lower")
-    if np.mean(table.y > floor) < 0.1:  # the highest value is itself that common
-        return split(replace(table, y=np.maximum(floor - table.y, 0)), rows, rng)
-    return split(replace(table, y=np.maximum(table.y - floor, 0)), rows, rng)
+    # Where one value is very common, little or nothing may lie above it.
+    few = np.mean(table.y > floor) < min(0.1, np.mean(table.y < floor))
+    excess = floor - table.y if few else table.y - floor
+    return split(replace(table, y=np.maximum(excess, 0)), rows, rng)
 
 
 def extrapolation(table: Table, rows: Rows, rng: Generator) -> Task:

@@ -43,14 +43,16 @@ def study_feature(column: Column, kind: str | None, marks: frozenset[str], rules
 def unless_leak(feature: Feature, table: Table, keep: bool) -> Feature:
     """A code that determines the class is left out; a measurement that does may be its cause.
 
-    For a numeric target, a column is left out if it has the target's very order.
+    For a numeric target, a number is also left out if it has the target's very order.
     """
-    if table.kind == "regression":
-        mistakes = None if feature.kind == "cat" else leaks.disorder(feature.values, table.y)
-    else:
+    mistakes = None
+    if table.kind == "regression" and feature.kind != "cat":
+        mistakes, keep = leaks.disorder(feature.values, table.y), keep or feature.kind == "date"
+    targets = np.unique(table.y, return_inverse=True)[1] if table.kind == "regression" else table.y
+    if mistakes is None and targets.max() < (FEW if table.kind == "regression" else np.inf):
         distinct, codes = np.unique(feature.values, return_inverse=True)
         codes[np.isnan(feature.values)] = -1
-        mistakes = leaks.mistakes(codes, table.y, table.groups)
+        mistakes = leaks.mistakes(codes, targets, table.groups)
         keep = keep or (feature.kind != "cat" and len(distinct) > FEW)
     if mistakes is None:
         return feature

@@ -45,7 +45,7 @@ def train(
     """Train a model on a fixed prior, and write its checkpoint."""
     overrides = parse_settings(settings or ())
     given = load_prior(prior)
-    chosen = api.open_study(study, overrides, (), api.task_of([given])).scaled(budget_scale)
+    chosen = api.study_to_train(study, overrides, given).scaled(budget_scale)
     sized = api.size_prior(given, chosen, overrides, prior)
     path = checkpoint_path(out)
     setup, *others = chosen.setups()

@@ -16,6 +16,7 @@ from dagzoo.sources.reading import Reading
 from dagzoo.task import Kind
 from objectives.scoring.objective import Objective
 from objectives.suite.config import SuiteConfig
+from objectives.suite.numeric_stresses import NUMERIC_STRESSES
 from prior_search.settings.addresses import Stores
 from prior_search.settings.confirming import MAX_SEEDS, Confirming, completed
 from prior_search.settings.learners import (
@@ -126,8 +127,7 @@ class Study(Block):
         data, reading = migrated(data), Reading.of(info)
         prior = NamedPrior.read(data.get("prior") or "reference", "prior", reading)
         baseline = NamedPrior.read(data.get("baseline") or prior, "baseline", reading)
-        kinds = {prior.prior.task_kind, baseline.prior.task_kind}
-        task = data.get("task", "regression" if "regression" in kinds else "classification")
+        task = data.get("task", _implied_task([prior.prior, baseline.prior], data.get("suite")))
         data = data | {"prior": prior, "baseline": baseline, "task": task}
         if isinstance(suite := data.get("suite", {}), dict) and task in get_args(Kind):
             if suite.get("task", task) != task:
@@ -374,6 +374,15 @@ class Study(Block):
             return self.baseline_prior
         start = self.starts[number - 1] if number <= len(self.starts) else None
         return start.prior if isinstance(start, NamedPrior) else None
+
+
+def _implied_task(priors: list[TaskSource], suite: object) -> Kind:
+    families = suite.get("families") if isinstance(suite, dict) else None
+    named = isinstance(families, list | tuple) and any(
+        name in families for name in NUMERIC_STRESSES
+    )
+    kinds = [prior.task_kind for prior in priors]
+    return "regression" if named or "regression" in kinds else "classification"
 
 
 def _times(ceiling: float | None, factor: float) -> float | None:

@@ -51,7 +51,7 @@ class SandwichRegressor(RegressorMixin, InContext):  # type: ignore[misc]
 
 
 def _read_numbers(y: Any) -> Floats:
-    """Text is read as a column's is, so that `$1,200` is a number."""
+    """Text is read as a column's is, so that `$1,200.50` is a number."""
     targets = column_or_1d(y, warn=True)
     if targets.dtype.kind in "mM":
         raise ValueError("y holds times: convert them to numbers, such as days.")
@@ -60,7 +60,8 @@ def _read_numbers(y: Any) -> Floats:
             targets = Column(pd.Series(targets).infer_objects(), Spelling()).feature("num").values
         except Unreadable as error:
             raise ValueError(
-                f"y: {error.cause}. Make it numbers, or use SandwichClassifier for classes."
+                f"y: {error.cause}. Convert it, as with pandas.to_numeric, or use "
+                "SandwichClassifier for classes."
             ) from None
     targets = targets.astype(float)
     if not (usable := np.abs(targets) <= LARGEST_TARGET).all():

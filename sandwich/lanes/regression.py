@@ -16,6 +16,8 @@ from sandwich.batch import Batch
 from sandwich.lanes.base import Lane
 
 LEAST_QUANTILES = 3
+_WILD = 20  # times the range of the other training targets, beyond that range
+_LEAST_TAMED = 10  # rows
 _FARTHEST = 100  # units; a test target beyond that pulls no harder, and would look like divergence
 
 
@@ -71,17 +73,28 @@ def standard_units(y: NDArray[Any]) -> tuple[float, float]:
 
     The unit is negative if the long tail is on the left, so a model sees every tail on the right.
     """
-    y = y.astype(float)
+    y = _tamed(y)
     gaps = y - (origin := float(np.median(y)))
     unit = 1.25 * float(np.abs(gaps).mean())
     # Rounding must not turn a symmetric target round.
     return origin, -unit if gaps.mean() < -1e-4 * unit else unit
 
 
+def _tamed(y: NDArray[Any]) -> NDArray[np.float64]:
+    """A few wild targets, such as a mark for a missing one, would otherwise set every scale."""
+    y, ordered = y.astype(float), np.sort(y).astype(float)
+    if len(y) < _LEAST_TAMED:
+        return y
+    wild = 1 + np.count_nonzero(ordered != ordered[len(y) // 2]) // 100
+    low, high = ordered[wild], ordered[-1 - wild]
+    reach = _WILD * (high - low) or np.inf
+    return y.clip(low - reach, high + reach)
+
+
 def in_standard_units(task: Task) -> Task:
     origin, unit = standard_units(task.y_train)
     y_train, y_test = (
-        (y.astype(float) - origin) / (unit or 1) for y in (task.y_train, task.y_test)
+        (y - origin) / (unit or 1) for y in (_tamed(task.y_train), task.y_test.astype(float))
     )
     return replace(task, y_train=y_train, y_test=y_test)
 

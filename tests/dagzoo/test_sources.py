@@ -137,7 +137,10 @@ def test_a_bad_task_is_named_with_its_function_and_index(load, tmp_path, spoil, 
         ("mixture: {a: {prior: tuned, wieght: 2}}", "Did you mean weight?"),
         ("mixture: {a: {prior: tuned, weight: 0}}", "one weight must be above 0"),
         ("mixture: {a: tuned}", "{prior: PRIOR, weight: NUMBER}"),
-        ("mixture: {a: {prior: tuned}, b: {prior: {task.kind: regression}}}", "others regression"),
+        (
+            "mixture: {a: {prior: {factory: 'a:b'}}, b: {prior: tuned-regression}}",
+            "others regression",
+        ),
         ("dump: gone.h5", "gone.h5"),
     ],
 )

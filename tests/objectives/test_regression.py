@@ -225,3 +225,23 @@ def test_tables_of_both_kinds_are_refused_by_name(patients, task):
     ]
     with pytest.raises(ConfigError, match=r"'pay' has a numeric target, and .*'ills' has classes"):
         build_suite(SuiteConfig(task=task, tables=tables), {"ills": patients, "pay": other})
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_target_that_is_nearly_always_zero_serves_every_family(build, sign):
+    rng = np.random.default_rng(0)
+    claims = pd.DataFrame(rng.normal(size=(1000, 3)).round(3), columns=[*"abc"])
+    claims["claim"] = sign * (rng.random(1000) < 0.06) * rng.lognormal(8, 1, 1000).round(2)
+    suite = build(claims, "claim", REGRESSION | {"families": None, "cells": 50_000})
+    assert "zero_inflated" in suite.families
+    few = [episode for episode in suite.test if episode.family == "few_shot"]
+    constant = [episode for episode in few if not np.ptp(episode.task.y_train)]
+    assert objectives.score_regressor(GaussianRidge(), constant).rmse.max() < 2
+
+
+def test_a_ratings_name_is_a_leak_and_the_date_of_a_running_total_is_none(build, patients):
+    stars = patients.age // 16
+    named = patients.assign(stars=stars, word=stars.map(dict(enumerate("vwxyz"))))
+    assert "left out (leak): 'word'" in build(named, "stars", REGRESSION).describe()
+    total = patients.assign(total=patients.visit.rank() ** 2)
+    assert "1 date: 'visit'" in build(total, "total", REGRESSION).describe()

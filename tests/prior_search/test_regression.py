@@ -10,7 +10,7 @@ import dagzoo
 import prior_search
 from dagzoo import ConfigError
 from prior_search.settings.loading import SHIPPED, load_study
-from sandwich import SandwichRegressor
+from sandwich import SandwichRegressor, load_checkpoint
 
 REGRESSION = {"task": "regression"}
 
@@ -27,7 +27,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ran(cli, home, scheduler):
     words = "run smoke -o study --table houses.csv:price --set confirmation.budget_scale=[1,2]"
-    words = [*words.split(), "--set", "suite.families=[own,counts]", "--scheduler", scheduler]
+    words = [*words.split(), "--set", "suite.families=[own,missing]", "--scheduler", scheduler]
     return words, cli(*words, cwd=home)
 
 
@@ -42,6 +42,7 @@ def test_every_shipped_study_serves_both_tasks(name):
 
 def test_a_regression_prior_makes_a_regression_study_and_no_other():
     assert load_study("quick", {"prior": "tuned-regression"}).task == "regression"
+    assert load_study("quick", {"suite.families": ["counts"]}).task == "regression"
     with pytest.raises(ConfigError, match=r"makes regression tasks.*task: regression"):
         load_study("quick", {"prior": "tuned-regression", "task": "classification"})
 
@@ -118,3 +119,23 @@ def test_compare_takes_the_task_from_a_prior(scheduler):
     )
     assert "CRPS" in compared.sentence
     assert "relative_crps" in compared.to_json()["comparison"]
+
+
+def test_train_takes_the_task_from_a_study_files_tables(cli, home):
+    study = "extends: smoke\nsuite: {tables: [{path: houses.csv, target: price}]}"
+    (home / "houses.yaml").write_text(study)
+    words = ["train", "filtered", "--study", "houses.yaml", "--generators", "0", "-o", "own.st"]
+    assert "regression study" in cli(*words, cwd=home).stderr
+    assert load_checkpoint(home / "own.st")[1].prior.task_kind == "regression"
+
+
+def test_one_regression_part_makes_a_regression_mixture(tmp_path):
+    (tmp_path / "mix.yaml").write_text(
+        "mixture: {a: {prior: tuned}, b: {prior: {task: regression}}}"
+    )
+    tasks = dagzoo.sample_tasks(
+        dagzoo.load_prior(tmp_path / "mix.yaml", {"sizes.train_rows": 32}), 4, 0
+    )
+    assert {(task.metadata["part"], task.kind) for task in tasks} == {
+        (p, "regression") for p in "ab"
+    }

@@ -113,3 +113,10 @@ def test_on_noise_it_is_not_much_worse_than_the_mean(seed):
     y = [rng.normal, rng.exponential, rng.poisson][seed % 3](1, size=len(x)).astype(float)
     misses = SandwichRegressor().fit(x[:rows], y[:rows]).predict(x[rows:]) - y[rows:]
     assert np.mean(misses**2) < 1.3 * np.mean((y[:rows].mean() - y[rows:]) ** 2)
+
+
+@pytest.mark.parametrize("wild", [-9999, 999_999, 1e30])
+def test_one_wild_target_does_little_harm(wild):
+    y = np.append(wild, Y[1:])
+    median = fitted(y).predict_quantiles(X[150:], 0.5)[:, 0]
+    assert np.abs(median - Y[150:]).mean() < 0.8 * np.abs(np.median(Y) - Y[150:]).mean()
