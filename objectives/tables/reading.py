@@ -47,9 +47,9 @@ def read_table(
     names, spelling = list(sheet.cells.columns), _spelling(source, rules)
     if not (target_name := source.target or sheet.target):
         raise TableError(f"{sheet.place} has no single default target. Name one: openml:ID:TARGET")
-    target = _find(sheet, target_name)
+    target = find_column(sheet, target_name)
     kinds = {at: kind for name, kind in source.types.items() for at in _matches(sheet, name)}
-    order = None if (name := source.group or source.time) is None else _find(sheet, name)
+    order = None if (name := source.group or source.time) is None else find_column(sheet, name)
     if order == target:
         raise TableError(f"{sheet.place}: the target cannot also be the group or time column.")
     for at in (target, order, *(at for at in kinds if kinds[at] != "drop")):
@@ -68,14 +68,14 @@ def read_table(
         if at not in (target, order) and (kinds.get(at) == "drop" or name in sheet.absent):
             features[at] = Feature("as asked" if at in kinds else sheet.absent[name])
         elif at != target:
-            with _blame(sheet, at):
+            with blame(sheet, at):
                 columns[at] = Column(sheet.cells.iloc[rows, at], spelling)
     marks, codes = settled_marks(columns.values()), None
     if order is not None:
-        with _blame(sheet, order):
+        with blame(sheet, order):
             codes = _order(columns.pop(order), bool(source.group), marks)
     for at, column in columns.items():
-        with _blame(sheet, at):
+        with blame(sheet, at):
             features[at] = study_feature(column, kinds.get(at), marks, rules)
 
     def assemble() -> Table:
@@ -113,15 +113,11 @@ def _targets(
     sheet: Sheet, target: int, spelling: Spelling, kind: str | None, task: Kind
 ) -> tuple[NDArray[Any], NDArray[np.bool_], list[str]]:
     """Each row's class or number, whether it has one, and the account's first lines."""
-    with _blame(sheet, target):
+    with blame(sheet, target):
         y: NDArray[Any]
         column = Column(sheet.cells.iloc[:, target], spelling, labels=True)
         if is_numeric_target(column, kind, task):
-            y = (
-                Column(sheet.cells.iloc[:, target], spelling)
-                .feature("num", _marks(sheet, column))
-                .values
-            )
+            y = numeric_target(sheet, target, spelling)
             _check_numbers(y[known := ~np.isnan(y)])
             said = f"is numeric, from {np.nanmin(y):,.6g} to {np.nanmax(y):,.6g}"
         else:
@@ -140,17 +136,17 @@ def _targets(
     return y, known, notes
 
 
-def _marks(sheet: Sheet, target: Column) -> frozenset[str]:
-    """The decimal marks of the sheet's first rows, if the target's own cells settle none."""
-    columns = []
-    for _, cells in () if target.mark else sheet.cells.head(SETTLING_ROWS).items():
+def numeric_target(sheet: Sheet, target: int, spelling: Spelling) -> Floats:
+    """If its own cells settle no decimal mark, the sheet's first rows may."""
+    column, others = Column(sheet.cells.iloc[:, target], spelling), []
+    for _, cells in () if column.mark else sheet.cells.head(SETTLING_ROWS).items():
         with suppress(Unreadable):
-            columns.append(Column(cells, target.spelling))
-    return settled_marks(columns)
+            others.append(Column(cells, spelling))
+    return column.feature("num", settled_marks(others)).values
 
 
 @contextmanager
-def _blame(sheet: Sheet, at: int) -> Iterator[None]:
+def blame(sheet: Sheet, at: int) -> Iterator[None]:
     try:
         yield
     except (TableError, Unreadable) as error:
@@ -177,7 +173,7 @@ def _matches(sheet: Sheet, name: str) -> list[int]:
     return exact or [at for at, other in enumerate(names) if fold(other) == fold(name)]
 
 
-def _find(sheet: Sheet, name: str) -> int:
+def find_column(sheet: Sheet, name: str) -> int:
     found, names = _matches(sheet, name), list(sheet.cells.columns)
     if not found:
         hint = f"Did you mean {nearest(name, names)[:80]!r}? " if names else ""

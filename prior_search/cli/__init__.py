@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from dagzoo.core.settings import ConfigError
-from prior_search.cli import priors, studies
+from prior_search.cli import predictions, priors, studies
 
 app = typer.Typer(
     help="Search the synthetic prior that a tabular in-context model is trained on.\n\n"
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.add_typer(studies.app)
 app.add_typer(priors.app)
+app.add_typer(predictions.app)
 
 
 def _print_version(asked: bool) -> None:

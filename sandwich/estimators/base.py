@@ -17,13 +17,16 @@ from sklearn.utils.validation import (
     check_is_fitted,
     validate_data,
 )
+from torch import nn
 
 from dagzoo import ConfigError, Task
 from dagzoo.task import Kind
 from objectives.tables.repeats import distinct_rows
 from objectives.tables.sheet import as_pandas
 from objectives.tables.table import Cells
+from sandwich.building import build_model
 from sandwich.checkpoint import load_checkpoint
+from sandwich.config import ModelConfig
 from sandwich.devices import cpu_settings, find_device
 from sandwich.estimators.encoding import encode, learn_encodings, without_copies
 from sandwich.lanes import LANES, Lane
@@ -60,6 +63,23 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Our own networks go as plain arrays, which skops can store and any device can take."""
+        state = dict(super().__getstate__())
+        if "learner_" in state and not self.factory:
+            weights = getattr(self.model_, "model", self.model_).state_dict()
+            state["model_"] = {name: weight.cpu().numpy() for name, weight in weights.items()}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(weights := state.get("model_"), dict):
+            # Without a factory, since a stored file must not name code to run.
+            learner = ModelConfig.model_validate(self.learner_ | {"factory": None})
+            model = build_model(learner, task=self._task_kind).float()
+            model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+            self._read_context(model.eval(), find_device(self.device))
+
     def _training_table(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
         table = _as_frame(X)
         validate_data(self, table, y, skip_check_array=True)
@@ -79,12 +99,16 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         self.left_out_ = {table.columns[place]: why for place, why in left_out.items()}
         _warn_of(self.left_out_)
         kept = without_copies(x, np.unique(y, return_inverse=True)[1])
-        self.x_train_, self.y_train_, model = x[kept], y[kept], model.to(device)
-        if isinstance(model, NumericSandwich) and len(kept) <= FLOAT64_ROWS:
+        self.x_train_, self.y_train_, self.learner_ = x[kept], y[kept], recipe.model.model_dump()
+        self._read_context(model, device)
+
+    def _read_context(self, model: nn.Module, device: torch.device) -> None:
+        model = model.to(device)
+        if isinstance(model, NumericSandwich) and len(self.y_train_) <= FLOAT64_ROWS:
             model = model.double()
         if self.encodings_:
             with cpu_settings(torch.get_num_threads()):
-                batch = LANES[kind].encode([self._task(self.x_train_[:1])], device)[0]
+                batch = LANES[self._task_kind].encode([self._task(self.x_train_[:1])], device)[0]
                 model = with_context(model, batch)
         self.model_ = model
 
