@@ -33,7 +33,7 @@ class Learner:
 LEARNERS = {
     "sandwich": Learner(
         "sandwich.network.sandwich:Sandwich",
-        "sandwich.numeric.sandwich:NumericSandwich",
+        "sandwich.kernel.numbers.network:KernelRegressor",
         {"rounds": 3, "width": 32, "latent_width": 32, "heads": 1, "signals": 1},
         takes_options=False,
         uses_every_weight=True,
@@ -43,6 +43,14 @@ LEARNERS = {
         "sandwich.transformer.regressor:Regressor",
         {"width": 16, "heads": 2, "layers": 2},
         TrainingRecipe(batch_tasks=4, learning_rate=0.04),
+        takes_options=False,
+        uses_every_weight=True,
+    ),
+    "kernel": Learner(
+        "sandwich.kernel.classes.network:KernelClassifier",
+        "sandwich.kernel.numbers.network:KernelRegressor",
+        {"rounds": 3, "width": 32, "latent_width": 32},
+        TrainingRecipe(learning_rate=0.01),
         takes_options=False,
         uses_every_weight=True,
     ),

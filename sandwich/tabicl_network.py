@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dagzoo import ConfigError
 from sandwich.batch import Batch
-from sandwich.numeric.scales import QUANTILES
+from sandwich.kernel.numbers.scales import QUANTILES
 
 _SMALL = {
     "col_num_blocks": 1,

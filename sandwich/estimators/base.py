@@ -29,8 +29,8 @@ from sandwich.checkpoint import load_checkpoint
 from sandwich.config import ModelConfig
 from sandwich.devices import cpu_settings, find_device
 from sandwich.estimators.encoding import encode, learn_encodings, without_copies
+from sandwich.kernel.numbers.network import KernelRegressor
 from sandwich.lanes import LANES, Lane
-from sandwich.numeric.sandwich import NumericSandwich
 from sandwich.prediction import predict, with_context
 
 PRETRAINED: dict[Kind, Path] = {
@@ -104,7 +104,7 @@ class InContext(BaseEstimator):  # type: ignore[misc]
 
     def _read_context(self, model: nn.Module, device: torch.device) -> None:
         model = model.to(device)
-        if isinstance(model, NumericSandwich) and len(self.y_train_) <= FLOAT64_ROWS:
+        if isinstance(model, KernelRegressor) and len(self.y_train_) <= FLOAT64_ROWS:
             model = model.double()
         if self.encodings_:
             with cpu_settings(torch.get_num_threads()):

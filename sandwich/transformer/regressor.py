@@ -7,10 +7,11 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from sandwich.batch import Batch
+from sandwich.kernel.numbers.beyond import extension
+from sandwich.kernel.numbers.scales import SCALES, SHAPES, Scales
+from sandwich.kernel.ranges import Ranges
+from sandwich.kernel.trend import Trend
 from sandwich.network.layers import soft_clip
-from sandwich.numeric.ranges import Ranges
-from sandwich.numeric.scales import SCALES, SHAPES, Scales
-from sandwich.numeric.trend import Trend
 from sandwich.transformer.layers import Linear
 from sandwich.transformer.transformer import Trunk
 
@@ -37,6 +38,8 @@ class Regressor(Trunk):
         spread, shapes = by_scale.unflatten(1, (-1, SCALES)).transpose(0, 1).tensor_split([1])
         with torch.autocast(x.device.type, enabled=False):
             location = 2 * location[:, None].expand_as(spread[0])
-            trend = Trend.of(ranges.scores(batch.x_train), scales, batch.columns)
+            trend = Trend.of(
+                ranges.scores(batch.x_train), scales.values, scales.size[..., None], batch.columns
+            )
             quantiles = scales.quantiles(location, spread[0] - 0.3, shapes)
-            return quantiles + trend.extension(ranges.beyond(batch.x_test), scales, trust, widen)
+            return quantiles + extension(trend, ranges.beyond(batch.x_test), scales, trust, widen)

@@ -12,9 +12,9 @@ import sandwich
 from dagzoo import Task
 from dagzoo.core.levels import LEVELS, even_levels
 from sandwich import prediction
+from sandwich.kernel import evidence, kernels, rows
 from sandwich.lanes import LANES
 from sandwich.lanes.regression import RegressionMean, in_standard_units, interpolated
-from sandwich.numeric import evidence, kernels, rows
 
 CPU, LANE = torch.device("cpu"), LANES["regression"]
 PRIOR = dagzoo.load_prior(
@@ -130,8 +130,8 @@ def test_rows_beyond_the_landmarks_count_in_any_order(trained, monkeypatch):
     x = rng.normal(size=(3000, 3)).astype("f")
     signal = np.sin(2 * x[:, 0]) + x[:, 1]
     y = signal + rng.normal(size=len(x))
-    monkeypatch.setattr("sandwich.numeric.sandwich.LANDMARKS", 100)
-    monkeypatch.setattr("sandwich.numeric.landmarks.LANDMARKS", 100)
+    monkeypatch.setattr("sandwich.kernel.numbers.network.LANDMARKS", 100)
+    monkeypatch.setattr("sandwich.kernel.landmarks.LANDMARKS", 100)
 
     def task(train):
         return Task(x[train], y[train], x[-200:], y[-200:], ("num",) * 3)
@@ -147,7 +147,7 @@ def test_rows_beyond_the_landmarks_count_in_any_order(trained, monkeypatch):
         together = trained.model(LANE.encode([few, many], CPU)[0])
     assert_close(LANE.predictions(together, [few, many])[0], alone(trained.model, few))
     monkeypatch.setattr(prediction, "CHUNK_CELLS", 1)
-    monkeypatch.setattr("sandwich.numeric.sandwich.CHUNK_ROWS", 64)
+    monkeypatch.setattr("sandwich.kernel.trunk.CHUNK_ROWS", 64)
     assert_close(alone(trained.model, many), wanted)
 
 
@@ -163,7 +163,7 @@ def test_the_evidence_is_the_gradient_of_the_marginal_likelihood():
     keys, points = (torch.randn(1, w * columns, count) for w in (rows.KEY_WIDTH, rows.POINT_WIDTH))
     own = rows.Rows(keys, points, torch.randint(4, (1, 1, count)).float())
     mask, y = torch.ones(1, 1, count), torch.randn(1, 3, count)
-    context, noise = rows.Context(own, y, 0 * mask, mask), 0.5 * mask
+    context, noise = rows.Context(own, y, 0 * mask, mask, 3 * mask[..., :1]), 0.5 * mask
     shapes = keys[..., :1].shape, (1, 1, 1), points[..., :1].shape, (1, 1, 1), (1, 1, 1)
     logs = [torch.randn(shape).sub(2).requires_grad_() for shape in shapes]
     kernel = kernels.Kernel(*(each.exp() for each in logs))

@@ -1,7 +1,6 @@
 """Attention whose weights are solved for: Gaussian process regression, with a network's kernel.
 
-For classes, a few boosting steps come close to the best weights. A number is predicted to more
-digits, which takes the exact solution; and that gives each training row's left-out residual too.
+The exact solution also gives each training row's left-out residual.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sandwich.numeric.rows import Context, Rows
+from sandwich.kernel.rows import Context, Rows
 
 
 class Pairs(NamedTuple):
@@ -58,8 +57,8 @@ def equal_codes(rows: Rows, others: Rows) -> Tensor:
 
 
 class Solution(NamedTuple):
-    weights: Tensor  # (tasks, SCALES, rows), of a row's kernel with each training row
-    residuals: Tensor  # (tasks, SCALES, rows), each left out; 0 in padding
+    weights: Tensor  # (tasks, outputs, rows), of a row's kernel with each training row
+    residuals: Tensor  # (tasks, outputs, rows), each left out; 0 in padding
     precision: Tensor  # (tasks, rows, rows): how that kernel lowers a row's variance
 
 

@@ -6,15 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from sandwich.network.cells import Fitted
+from sandwich.kernel.kernels import Kernel, Solution
+from sandwich.kernel.numbers.beyond import carried, extension
+from sandwich.kernel.numbers.scales import SCALES, SHAPES, Scales
+from sandwich.kernel.rounds import GENTLY
+from sandwich.kernel.rows import Context, Rows
+from sandwich.kernel.trend import Trend
+from sandwich.kernel.trunk import Reader
 from sandwich.network.latents import normalise
 from sandwich.network.layers import Dense, Perceptron, soft_clip
-from sandwich.numeric.kernels import Kernel, Solution
-from sandwich.numeric.ranges import Ranges
-from sandwich.numeric.rounds import GENTLY
-from sandwich.numeric.rows import Context, Rows
-from sandwich.numeric.scales import SCALES, SHAPES, Scales
-from sandwich.numeric.trend import Trend
 
 VIEWS = 3  # of which training rows are like a row: the very near, the near, those predicted alike
 
@@ -22,9 +22,7 @@ VIEWS = 3  # of which training rows are like a row: the very near, the near, tho
 class Memory(NamedTuple):
     """Z."""
 
-    ranges: Ranges
-    fitted: Fitted
-    matched: Tensor  # (tasks, matched columns, columns), one-hot
+    reader: Reader
     scales: Scales
     trend: Trend
     context: Context
@@ -65,7 +63,7 @@ class Readout(nn.Module):
             linear.asinh() / 2,
             doubt,
             level[:, 2:].abs(),
-            (3 * trend.carried(beyond).abs()).log1p().clamp(max=3),
+            (3 * carried(trend, beyond).abs()).log1p().clamp(max=3),
             beyond.abs().sum(1, keepdim=True).log1p().clamp(max=3),
         ]
         of_task, misses = self._describe(memory, usual)
@@ -79,7 +77,7 @@ class Readout(nn.Module):
         log_spread = (1.2 * usual).log() + 0.25 * sizes.sum(1) + 0.5 * doubt + spread
         shapes = torch.cat([shapes[:2], shapes[2:] - 10 * misses[..., None]])
         quantiles = scales.quantiles(location, log_spread, shapes)
-        return quantiles + trend.extension(beyond, scales, decided[0], decided[1])
+        return quantiles + extension(trend, beyond, scales, decided[0], decided[1])
 
     def _read(
         self, memory: Memory, distances: Tensor, mean: Tensor, usual: Tensor
@@ -94,7 +92,7 @@ class Readout(nn.Module):
             distances * (1.5 * fairly / unit),
             apart * (6 * alike),
         ]
-        values = torch.cat([residuals / usual, residuals.abs() / usual, context.ties], 1)
+        values = torch.cat([residuals / usual, residuals.abs() / usual, context.marks], 1)
         padding = 1e9 * (context.mask - 1)
         reads = torch.stack([values @ (padding - each).softmax(2).mT for each in gaps], 1)
         offsets, sizes, ties = reads.tensor_split([SCALES, 2 * SCALES], 2)

@@ -1,4 +1,4 @@
-"""Sʳ for a numeric target: rows as a kernel compares them."""
+"""Sʳ: rows as a kernel compares them."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from sandwich.batch import Batch
+from sandwich.kernel.ranges import Ranges
 from sandwich.network.cells import CELL_WIDTH, Cells
 from sandwich.network.summaries import by_task
-from sandwich.numeric.ranges import Ranges
 
 KEY_WIDTH = 1 + CELL_WIDTH
 POINT_WIDTH = 5
@@ -54,9 +54,10 @@ class Context(NamedTuple):
     """Training rows with their targets."""
 
     rows: Rows
-    y: Tensor  # (tasks, SCALES, rows); 0 in padding
-    ties: Tensor  # (tasks, 1, rows)
+    y: Tensor  # (tasks, outputs, rows): a number on each scale, or one for each class; 0 in padding
+    marks: Tensor  # (tasks, any, rows): what else the network knows of each target
     mask: Tensor  # (tasks, 1, rows): 0 in padding, else 1
+    freedom: Tensor  # (tasks, 1, 1): the outputs, less one if they sum to 0
 
     def mean(self, x: Tensor) -> Tensor:
         """Of (tasks, any, rows), over the rows."""
@@ -65,4 +66,4 @@ class Context(NamedTuple):
     def take(self, places: Tensor) -> Context:
         """`places` are (tasks, 1, rows)."""
         rows = Rows(*(x.take_along_dim(places, 2) for x in self.rows))
-        return Context(rows, *(x.take_along_dim(places, 2) for x in self[1:]))
+        return Context(rows, *(x.take_along_dim(places, 2) for x in self[1:4]), self.freedom)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sandwich.numeric.kernels import Kernel, Pairs, Solution
-from sandwich.numeric.rows import KEY_WIDTH, POINT_WIDTH, Context
+from sandwich.kernel.kernels import Kernel, Pairs, Solution
+from sandwich.kernel.rows import KEY_WIDTH, POINT_WIDTH, Context
 
 CHANNELS = KEY_WIDTH + 1 + POINT_WIDTH  # of a column: its gates, its categories' effect, its metric
 AMOUNTS = 5  # of a kernel: the linear, smooth and rough terms' variances, its sharpness, the noise
@@ -31,7 +31,10 @@ def evidence_of(
     context: Context,
     matched: Tensor,
 ) -> Evidence:
-    weights, precision = solution.weights, solution.precision * context.mask
+    weights, precision = (
+        solution.weights * context.freedom.rsqrt(),
+        solution.precision * context.mask,
+    )
     (keys, points, _), gates = context.rows, kernel.gates[..., 0]
     slopes = pairs.smooth + pairs.rough / (2 * pairs.roots)  # how fast each pair's kernel falls
 
@@ -49,7 +52,7 @@ def evidence_of(
         ]
         return by_channel(torch.cat([linear, metric], 1)), torch.stack(amounts)
 
-    fit = derivatives(weights.mT @ weights / weights.shape[1], (weights @ keys.mT).square().mean(1))
+    fit = derivatives(weights.mT @ weights, (weights @ keys.mT).square().sum(1))
     cost = derivatives(precision, ((keys @ precision) * keys).sum(2))
     return Evidence(_pull(fit[0], cost[0]), cost[0].asinh(), _pull(fit[1], cost[1]))
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from sandwich.numeric.kernels import Kernel, Solution, inverse, with_noise
-from sandwich.numeric.rows import Context
+from sandwich.kernel.kernels import Kernel, Solution, inverse, with_noise
+from sandwich.kernel.rows import Context
 
 LANDMARKS = 1024
 CHUNK_ROWS = 2048  # that are compared with the landmarks at once

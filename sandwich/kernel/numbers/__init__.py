@@ -1,0 +1,1 @@
+"""The kernel network for numeric targets."""

@@ -1,0 +1,74 @@
+"""The kernel network for a numeric target."""
+
+import torch
+from torch import Tensor
+
+from sandwich.batch import Batch
+from sandwich.kernel.evidence import evidence_of
+from sandwich.kernel.kernels import equal_codes, solve
+from sandwich.kernel.landmarks import LANDMARKS, choose_landmarks, solve_for_all
+from sandwich.kernel.numbers.readout import Memory, Readout, usual_miss
+from sandwich.kernel.numbers.scales import SCALES, Scales
+from sandwich.kernel.rounds import Clues, key_scores
+from sandwich.kernel.rows import Context, Rows
+from sandwich.kernel.trend import Trend
+from sandwich.kernel.trunk import Reader, Trunk
+from sandwich.network.layers import soft_clip
+from sandwich.network.summaries import ColumnSummaries
+
+
+class KernelRegressor(Trunk):
+    """Maps a Batch to quantiles, of shape (tasks, test rows, QUANTILES)."""
+
+    def __init__(self, rounds: int, width: int, latent_width: int, **_: int) -> None:
+        super().__init__(rounds, latent_width)
+        self.read_out = Readout(width, latent_width)
+
+    def _answer(self, x: Tensor, rows: Rows, memory: Memory) -> Tensor:
+        return self.read_out.forward(rows, memory.reader.ranges.beyond(x), memory)
+
+    def _learn(self, batch: Batch, reader: Reader, rows: Rows, columns: ColumnSummaries) -> Memory:
+        scales, mask, matched = Scales.of(batch), batch.rows[:, None].to(rows.keys), reader.matched
+        freedom = torch.full_like(mask[..., :1], SCALES)
+        context = whole = Context(rows, scales.values, scales.ties, mask, freedom)
+        trend = Trend.of(rows.plain * mask, whole.y, scales.size[..., None], batch.columns)
+        residuals = trend.residuals
+        if mask.shape[2] > LANDMARKS:
+            context = whole.take(places := choose_landmarks(whole))
+            residuals = residuals.take_along_dim(places, 2)
+        keys, matches = key_scores(context), equal_codes(context.rows, context.rows)
+        clues = Clues((keys.sum(2) / 6).log1p(), (trend.evidence / 2).log1p(), keys.mean(1))
+        state = self.start(context, clues, residuals, columns, matched, matches)
+        for refine in self.rounds:
+            of_task, of_rows, variance = _facts(context, state.residuals)
+            state, kernel = refine(state, of_task, context, columns, matched)
+            noise = refine.noise(state, of_rows) * variance
+            pairs = kernel.between(context.rows, context.rows, matches)
+            solution = solve(pairs.whole, noise, context)
+            state = state._replace(residuals=solution.residuals)
+            if refine is not self.rounds[-1]:
+                evidence = evidence_of(kernel, pairs, noise, solution, context, matched)
+                state = state._replace(evidence=evidence)
+        typical = context.mean(noise.log()).exp()[..., None]
+        variance = usual_miss(context, solution).square().mean(1, keepdim=True)
+        if context is not whole:
+            solution = solve_for_all(kernel, typical, context, whole, solution)
+        return Memory(
+            reader, scales, trend, context, kernel, solution, typical, variance, state.task
+        )
+
+
+def _facts(context: Context, residuals: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of the task and of each row, for a round; and the residuals' variance."""
+    variance = context.mean(residuals.square()) + 1e-6  # (tasks, SCALES)
+    sizes = residuals.abs() * variance.rsqrt()[..., None]
+    of_task = [
+        variance.log() / 3,
+        5 * (context.mean(sizes) - 0.75),
+        context.mean(context.y**3).asinh() / 2,
+        3 * context.mean(context.marks),
+    ]
+    # A row may be believed less if it lies far off, or where the others do.
+    guess = soft_clip((context.y - residuals)[:, 2], 3.0)
+    of_rows = [sizes[:, 0].log1p(), sizes[:, 2].log1p(), guess, context.marks[:, 0]]
+    return torch.cat(of_task, 1), torch.stack(of_rows), variance.mean(1)[:, None, None]

@@ -1,1 +1,0 @@
-"""Networks' parts for numeric targets, and the sandwich that is made of them."""
