@@ -1,18 +1,33 @@
-# The prior of the shipped checkpoint: that of the benchmarks, with more varied tables.
-layout: {nodes: [1, 4], edge_bias: 2, target_depth: -0.3}
-mechanism:
-  families: {linear: 4, nn: 2}
-  monotone_share: 0.2
-  node_noise: 0.2
-observation:
-  features: [1, 28]
-  categorical_share: [0, 0.9]
-  cardinality: [2, 12]
-  missing_rate: 0.12
-  missing_share: 0.2
-  missingness: {mcar: 2, mar: 1, mnar: 1}
-  nuisance_share: 0.05
-  skewed_share: 0.15
-  rounded_share: 0.1
-  zero_inflated_share: 0.05
-task: {train_rows: [20, 256], test_rows: 64, binary_share: 0.4, min_skill: 0.08}
+# The prior of the shipped classifier: the found priors, on all the tables that users bring.
+mixture:
+  usual:
+    prior: &plain
+      mixture:
+        new:
+          prior: tuned
+          weight: 3
+          curriculum: {start_rows: 1, start_features: 1}
+          observation: {categorical_share: [0, 1], rare_share: 0.04, unclipped_share: 0.5}
+          task: {binary_share: 0.35, stratified_share: 0.3, forest_share: 0.3, ordinal_share: 0.08}
+        old: {prior: tuned-v1, curriculum.start_nodes: 1, task.min_skill: 0.1}
+    weight: 26
+    sizes: {train_rows: [24, 224], test_rows: 64, features: [2, 26]}
+  grouped:
+    prior: *plain
+    weight: 4
+    sizes: {train_rows: [40, 320], test_rows: 64, features: [2, 20]}
+    task: {group_share: 1, bayes_error: 0.25}
+  tiny:
+    prior: *plain
+    weight: 4
+    sizes: {train_rows: [4, 24], test_rows: 32, features: [1, 16]}
+    task: {forest_share: 0, min_skill: 0}
+  wide:
+    prior: *plain
+    weight: 2
+    sizes: {train_rows: [32, 200], test_rows: 64, features: [27, 100]}
+  long:
+    prior: *plain
+    weight: 1
+    sizes: {train_rows: [300, 700], test_rows: 128, features: [2, 20]}
+    task.group_share: 0.3

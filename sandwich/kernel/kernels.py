@@ -32,6 +32,10 @@ class Kernel(NamedTuple):
     rough: Tensor
 
     def between(self, rows: Rows, others: Rows, matches: Tensor | None = None) -> Pairs:
+        pairs = self.without_keys(rows, others, matches)
+        return pairs._replace(whole=pairs.whole.baddbmm((self.gates * rows.keys).mT, others.keys))
+
+    def without_keys(self, rows: Rows, others: Rows, matches: Tensor | None = None) -> Pairs:
         own, other = ((self.metric * x.points.square()).sum(1) for x in (rows, others))
         distances = (own[..., None] + other[:, None]).baddbmm(
             (self.metric * rows.points).mT, others.points, alpha=-2
@@ -41,7 +45,6 @@ class Kernel(NamedTuple):
         smooth, rough = self.smooth * (-distances).exp(), self.rough * (0.1 - roots).exp()
         matches = equal_codes(rows, others) if matches is None else matches
         whole = smooth + rough + (self.effects @ matches).view_as(smooth)
-        whole = whole.baddbmm((self.gates * rows.keys).mT, others.keys)
         return Pairs(whole, distances, smooth, rough, roots, matches)
 
     def variances(self, rows: Rows) -> Tensor:

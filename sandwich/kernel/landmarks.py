@@ -1,46 +1,47 @@
-"""Many training rows in linear time: the rounds read a sample, and one last solution reads all."""
+"""Many training rows in linear time: a few of them are landmarks, whose weights are fit to all."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from sandwich.kernel.kernels import Kernel, Solution, inverse, with_noise
-from sandwich.kernel.rows import Context
+from sandwich.kernel.kernels import inverse, with_noise
 
-LANDMARKS = 1024
-CHUNK_ROWS = 2048  # that are compared with the landmarks at once
+_GOLDEN = (5**0.5 - 1) / 2
 
 
-def choose_landmarks(context: Context) -> Tensor:
-    """(tasks, 1, LANDMARKS): rows at even steps along the target, whatever their order."""
-    by_content = context.rows.keys.double().sum(1, keepdim=True).argsort(stable=True)
-    targets = context.y[:, :1].where(context.mask > 0, torch.inf).gather(2, by_content)
-    order = by_content.gather(2, targets.argsort(stable=True))
-    rows = context.mask.sum(2, keepdim=True).long().clamp(min=LANDMARKS)
-    steps = torch.arange(LANDMARKS, device=order.device)
-    return order.gather(2, (2 * steps + 1) * rows // (2 * LANDMARKS))
+def by_content(x: Tensor) -> Tensor:
+    """An order of the rows, (rows, columns), that does not depend on theirs or the columns'."""
+    return x.nan_to_num(0, 0, 0).sum(1, dtype=torch.float64).argsort(stable=True)
 
 
-def solve_for_all(
-    kernel: Kernel, noise: Tensor, landmarks: Context, context: Context, alone: Solution
-) -> Solution:
-    """The landmarks' weights that fit all rows best: the subset of regressors.
+def draw(order: Tensor, odds: Tensor, count: int) -> Tensor:
+    """So many rows, spread evenly along `order`, each with a chance in proportion to its odds."""
+    luck = torch.arange(1, len(order) + 1, dtype=torch.float64, device=order.device) * _GOLDEN % 1
+    return order[(luck / odds[order]).topk(min(count, len(order)), largest=False).indices]
 
-    `noise` is (tasks, 1, 1). A task that has no further rows keeps the solution `alone`.
-    """
-    own = kernel.between(landmarks.rows, landmarks.rows).whole
-    normal = with_noise(own, 0 * landmarks.mask, landmarks.mask).double() * noise
-    pooled = torch.zeros_like(alone.weights, dtype=torch.float64)
-    for start in range(0, context.y.shape[2], CHUNK_ROWS):
-        part = slice(start, start + CHUNK_ROWS)
-        near = kernel.between(context.rows.part(part), landmarks.rows).whole
-        near = (near * context.mask[..., part].mT * landmarks.mask).double()
-        normal, pooled = normal + near.mT @ near, pooled + context.y[..., part].double() @ near
-    covariance, own = inverse(normal), (own * landmarks.mask).double()
-    weights = pooled @ covariance
-    leverage = ((own @ covariance) * own).sum(2)[:, None].clamp(max=0.98)
-    residuals = (landmarks.y - weights @ own.mT) / (1 - leverage) * landmarks.mask
-    more = context.mask.sum(2, keepdim=True) > LANDMARKS
-    return alone._replace(
-        weights=weights.to(noise.dtype).where(more, alone.weights),
-        residuals=residuals.to(noise.dtype).where(more, alone.residuals),
-    )
+
+class Fit(NamedTuple):
+    """The subset of regressors, in float64."""
+
+    weights: Tensor  # (1, outputs, landmarks)
+    covariance: Tensor
+
+    @classmethod
+    def of(cls, own: Tensor, parts: Iterable[tuple[Tensor, Tensor, Tensor]]) -> Fit:
+        """From the landmarks' own kernel, and some rows at a time: their kernel, y and noise."""
+        every = torch.ones_like(own[:, :1])
+        normal, pooled = with_noise(own, 0 * every, every).double(), own.new_zeros(())
+        for near, y, noise in parts:
+            scale = noise.double().rsqrt()
+            near = near * scale.mT
+            normal, pooled = normal.baddbmm(near.mT, near), pooled + (y * scale) @ near
+        covariance = inverse(normal)
+        return cls(pooled @ covariance, covariance)
+
+    def residuals(self, near: Tensor, y: Tensor, noise: Tensor) -> Tensor:
+        """Of rows that were fitted, each left out."""
+        near = near.double()
+        leverage = ((near @ self.covariance) * near).sum(2)[:, None] / noise
+        return ((y - self.weights @ near.mT) / (1 - leverage.clamp(max=0.98))).to(y.dtype)

@@ -12,9 +12,14 @@ from sandwich.network.latents import normalise
 from sandwich.network.layers import Dense, Perceptron, soft_clip
 from sandwich.network.summaries import USUAL_ROWS, ColumnSummaries, by_task
 
-# On the heads that start as corrections of nearly 0: at the usual rate they would learn noise.
-GENTLY = 0.3
 CLUES, TASK_FACTS, ROW_FACTS = 3, 10, 4
+
+
+class Pace(NamedTuple):
+    """Numbers say more of a kernel than classes do, so they leave less to the network."""
+
+    evidence: float  # how far a round follows a column's evidence, until it learns otherwise
+    heads: float  # a factor on the heads that start as corrections of nearly 0
 
 
 class Clues(NamedTuple):
@@ -78,8 +83,9 @@ class Start(nn.Module):
 class Round(nn.Module):
     """zˡ: moves the kernel's weights by the evidence, as far as the latents trust it."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, pace: Pace) -> None:
         super().__init__()
+        self.pace = pace
         self.take = Dense(3 * CHANNELS, width, gain=0.5)
         self.take_task = Dense(TASK_FACTS + 2 + 2 * AMOUNTS + width, width, gain=0.5)
         self.refine = Perceptron(2 * width, 2 * width, width, gain=0.3)
@@ -102,12 +108,12 @@ class Round(nn.Module):
         task, live = normalise(state.task), (columns.shares > 0).expand_as(state.shares).clone()
         live[KEY_WIDTH] = matched.sum(1) > 0
 
-        move, trust = (GENTLY * self.share(normalise(state.latents))).chunk(2)
-        logits = (state.shares + move + (0.7 + trust) * state.evidence.pulls).masked_fill(
-            ~live, -1e4
-        )
+        move, trust = (self.pace.heads * self.share(normalise(state.latents))).chunk(2)
+        logits = (
+            state.shares + move + (self.pace.evidence + trust) * state.evidence.pulls
+        ).masked_fill(~live, -1e4)
         linear, metric = (by_task(x).log_softmax(1) for x in logits.tensor_split([KEY_WIDTH + 1]))
-        move, trust = (GENTLY * self.amount(task)).chunk(2)
+        move, trust = (self.pace.heads * self.amount(task)).chunk(2)
         amounts = state.amounts + move + (0.25 + trust) * state.evidence.amount_pulls
         amounts = soft_clip(amounts, 10.0)
         size, smooth, rough, sharpness, _ = amounts.exp()[..., None, None]

@@ -35,6 +35,11 @@ class Rows(NamedTuple):
         """(tasks, columns, rows): each column's first key, which a trend reads."""
         return self.keys[:, : self.keys.shape[1] // KEY_WIDTH]
 
+    @property
+    def first_states(self) -> Tensor:
+        """(tasks, columns, rows): a number's soft-clipped score, or a category's first code."""
+        return self.points[:, : self.points.shape[1] // POINT_WIDTH]
+
     def part(self, rows: slice) -> Rows:
         return Rows(*(x[..., rows] for x in self))
 
@@ -62,8 +67,3 @@ class Context(NamedTuple):
     def mean(self, x: Tensor) -> Tensor:
         """Of (tasks, any, rows), over the rows."""
         return (x * self.mask).sum(2) / self.mask.sum(2)
-
-    def take(self, places: Tensor) -> Context:
-        """`places` are (tasks, 1, rows)."""
-        rows = Rows(*(x.take_along_dim(places, 2) for x in self.rows))
-        return Context(rows, *(x.take_along_dim(places, 2) for x in self[1:4]), self.freedom)

@@ -1,19 +1,21 @@
 """What both kernel networks share: reading the cells, and the rounds."""
 
 from abc import abstractmethod
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sandwich.batch import Batch
-from sandwich.kernel.landmarks import CHUNK_ROWS
 from sandwich.kernel.ranges import Ranges
-from sandwich.kernel.rounds import Round, Start
+from sandwich.kernel.rounds import Pace, Round, Start
 from sandwich.kernel.rows import Rows, matched_columns
 from sandwich.network.cells import CellEncoder, Fitted
 from sandwich.network.summaries import ColumnSummaries, ColumnSummariser
+
+LANDMARKS = 1024
+CHUNK_ROWS = 512  # that are compared with the landmarks at once: few enough for a CPU's cache
 
 
 class Reader(NamedTuple):
@@ -27,12 +29,12 @@ class Reader(NamedTuple):
 class Trunk(nn.Module):
     """It never computes in half precision: solutions are small differences of large products."""
 
-    def __init__(self, rounds: int, latent_width: int) -> None:
+    def __init__(self, rounds: int, latent_width: int, pace: Pace) -> None:
         super().__init__()
         self.encode_cells = CellEncoder()
         self.summarise_columns = ColumnSummariser(latent_width)
         self.start = Start(latent_width)
-        self.rounds: Any = nn.ModuleList(Round(latent_width) for _ in range(rounds))
+        self.rounds: Any = nn.ModuleList(Round(latent_width, pace) for _ in range(rounds))
 
     @abstractmethod
     def _learn(self, batch: Batch, reader: Reader, rows: Rows, columns: ColumnSummaries) -> Any:
@@ -42,44 +44,70 @@ class Trunk(nn.Module):
     def _answer(self, x: Tensor, rows: Rows, memory: Any) -> Tensor:
         """(tasks, rows, any), for test rows whose cells are x."""
 
+    @abstractmethod
+    def _sample(self, batch: Batch) -> Tensor:
+        """The LANDMARKS training rows that the rounds read, of one task that has more."""
+
+    @abstractmethod
+    def _extend(self, batch: Batch, sample: Tensor, memory: Any) -> Any:
+        """From the memory of that sample, one that fits all the rows."""
+
     def forward(self, batch: Batch, memory: Any = None) -> Tensor:
         """A `memory` of the same training rows, from `remember`, saves building it again."""
+        tasks, train_rows, _ = batch.x_train.shape
+        if tasks > 1 and train_rows > LANDMARKS:
+            return torch.cat([self.forward(_alone(batch, task)) for task in range(tasks)])
         with torch.autocast(batch.x_train.device.type, enabled=False):
             batch, test = self._cast(batch), None
-            if memory is None:
-                memory, test = self._build_memory(batch)
-            answers = []
-            for start in range(0, batch.x_test.shape[1], CHUNK_ROWS):
-                x = batch.x_test[:, (part := slice(start, start + CHUNK_ROWS))]
+            if memory is None and train_rows <= LANDMARKS:
+                memory, test = self._build_memory(batch, Ranges.of(batch))
+            memory, answers = memory or self.remember(batch), []
+            for part in chunks(batch.x_test.shape[1]):
+                x = batch.x_test[:, part]
                 rows = test.part(part) if test else self._read(batch, x, memory.reader)
                 answers.append(self._answer(x, rows, memory))
             return torch.cat(answers, 1)
 
     def remember(self, batch: Batch) -> Any:
-        """Zᴸ, which no test row enters."""
-        return self._build_memory(self._cast(batch))[0]
+        """Zᴸ, which no test row enters. Past LANDMARKS rows, of one task without padding."""
+        batch = self._cast(replace(batch, x_test=batch.x_test[:, :0]))
+        if batch.x_train.shape[1] <= LANDMARKS:
+            return self._build_memory(batch, Ranges.of(batch))[0]
+        sample = self._sample(batch)
+        few = replace(batch, x_train=batch.x_train[:, sample], y_train=batch.y_train[:, sample])
+        return self._extend(batch, sample, self._build_memory(few, Ranges.of(batch))[0])
 
     def _cast(self, batch: Batch) -> Batch:
         """In the precision of the weights, which may be float64."""
         dtype, y = self.start.amounts.dtype, batch.y_train
+        x_train, x_test = batch.x_train.to(dtype), batch.x_test.to(dtype)
         y = y.to(dtype) if y.is_floating_point() else y
-        return replace(
-            batch, x_train=batch.x_train.to(dtype), y_train=y, x_test=batch.x_test.to(dtype)
-        )
+        return replace(batch, x_train=x_train, y_train=y, x_test=x_test)
 
     def _read(self, batch: Batch, x: Tensor, reader: Reader) -> Rows:
         inside = reader.ranges.inside(x)
-        cells = self.encode_cells(replace(batch, x_test=inside), reader.fitted)
-        return Rows.of(inside, cells, reader.ranges, reader.matched)
+        few = replace(batch, x_test=inside, y_train=batch.y_train[:, :1])
+        return Rows.of(inside, self.encode_cells(few, reader.fitted), reader.ranges, reader.matched)
 
-    def _build_memory(self, batch: Batch) -> tuple[Any, Rows]:
+    def _build_memory(self, batch: Batch, ranges: Ranges) -> tuple[Any, Rows]:
         """With the test rows, since one pass over all cells is cheaper than two."""
-        ranges, train_rows = Ranges.of(batch), batch.x_train.shape[1]
-        batch = replace(batch, x_test=ranges.inside(batch.x_test))
+        batch, train_rows = (
+            replace(batch, x_test=ranges.inside(batch.x_test)),
+            batch.x_train.shape[1],
+        )
         cells = self.encode_cells(batch)
         reader = Reader(ranges, cells.fitted, matched_columns(batch, cells))
         rows = Rows.of(torch.cat([batch.x_train, batch.x_test], 1), cells, ranges, reader.matched)
-        memory = self._learn(
-            batch, reader, rows.part(slice(train_rows)), self.summarise_columns(cells)
-        )
-        return memory, rows.part(slice(train_rows, None))
+        train, test = rows.part(slice(train_rows)), rows.part(slice(train_rows, None))
+        return self._learn(batch, reader, train, self.summarise_columns(cells)), test
+
+
+def chunks(rows: int) -> list[slice]:
+    return [slice(start, start + CHUNK_ROWS) for start in range(0, rows, CHUNK_ROWS)]
+
+
+def _alone(batch: Batch, task: int) -> Batch:
+    """One task of a batch, without the training rows that pad it."""
+    own = Batch(*(getattr(batch, field.name)[task, None] for field in fields(batch)))
+    rows = int(own.rows.sum())
+    return replace(own, x_train=own.x_train[:, :rows], y_train=own.y_train[:, :rows])

@@ -116,21 +116,27 @@ def by_task(x: Tensor) -> Tensor:
 
 
 def _whiten(cells: Cells, labels: Labels) -> Tensor:
-    """(ridges × SCORES, tasks, columns, rows): scores less their correlation within classes.
+    """(ridges × SCORES, tasks, columns, rows): scores less their correlation within classes."""
+    with torch.autocast(cells.scores.device.type, enabled=False):
+        scores = by_task(cells.scores - cells.mean(cells.scores)[..., None])
+        train = scores[..., : labels.rows.shape[2]]
+        whitened = soft_clip(whitening(train, labels, cells.column_shares) @ scores, 5.0)
+    return torch.unflatten(whitened, 2, (SCORES, -1)).transpose(1, 2).flatten(0, 1)
+
+
+def whitening(train: Tensor, labels: Labels, column_shares: Tensor) -> Tensor:
+    """(ridges, tasks, any, any), within classes, for training rows of (tasks, any, rows).
 
     Of all whitenings, the symmetric one alone does not depend on the order of the columns.
     """
-    with torch.autocast(cells.scores.device.type, enabled=False):
-        scores = by_task(cells.scores - cells.mean(cells.scores)[..., None])
-        train = scores[..., : labels.rows.shape[2]] * labels.rows
-        members = labels.one_hot / labels.one_hot.sum(2, keepdim=True).clamp(min=1)
-        within = train - train @ members.mT @ labels.one_hot
-        covariance = (within @ within.mT / labels.size).double()
-        crowding = (cells.column_shares > 0).sum(1)[:, None, None] / labels.size
-        ridges = torch.stack([ridge * crowding.clamp(min=0.01) for ridge in _RIDGES])
-        whitening = (_root_by_eigh if scores.is_cpu else _root_by_products)(covariance, ridges)
-        whitened = soft_clip(whitening.float() @ scores, 5.0)
-    return torch.unflatten(whitened, 2, (SCORES, -1)).transpose(1, 2).flatten(0, 1)
+    train = train * labels.rows
+    members = labels.one_hot / labels.one_hot.sum(2, keepdim=True).clamp(min=1)
+    within = train - train @ members.mT @ labels.one_hot
+    covariance = (within @ within.mT / labels.size).double()
+    crowding = (column_shares > 0).sum(1)[:, None, None] / labels.size
+    ridges = torch.stack([ridge * crowding.clamp(min=0.01) for ridge in _RIDGES])
+    root = _root_by_eigh if train.is_cpu else _root_by_products
+    return root(covariance, ridges).to(train.dtype)
 
 
 def _root_by_eigh(covariance: Tensor, ridges: Tensor) -> Tensor:

@@ -131,7 +131,7 @@ def test_rows_beyond_the_landmarks_count_in_any_order(trained, monkeypatch):
     signal = np.sin(2 * x[:, 0]) + x[:, 1]
     y = signal + rng.normal(size=len(x))
     monkeypatch.setattr("sandwich.kernel.numbers.network.LANDMARKS", 100)
-    monkeypatch.setattr("sandwich.kernel.landmarks.LANDMARKS", 100)
+    monkeypatch.setattr("sandwich.kernel.trunk.LANDMARKS", 100)
 
     def task(train):
         return Task(x[train], y[train], x[-200:], y[-200:], ("num",) * 3)

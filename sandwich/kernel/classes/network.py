@@ -6,30 +6,58 @@ import torch
 from torch import Tensor
 
 from sandwich.batch import Batch
+from sandwich.kernel.classes.discriminant import Discriminant
 from sandwich.kernel.classes.readout import Heard, Readout, Weighing
 from sandwich.kernel.classes.targets import Coding, clues_of
 from sandwich.kernel.evidence import evidence_of
-from sandwich.kernel.kernels import Kernel, Pairs, equal_codes, solve
+from sandwich.kernel.kernels import Kernel, equal_codes, solve
+from sandwich.kernel.landmarks import Fit, by_content, draw
+from sandwich.kernel.rounds import Pace, State
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
-from sandwich.kernel.trunk import Reader, Trunk
-from sandwich.network.summaries import ColumnSummaries, Labels
+from sandwich.kernel.trunk import LANDMARKS, Reader, Trunk, chunks
+from sandwich.network.layers import soft_clip
+from sandwich.network.summaries import ColumnSummaries, Labels, whitening
 
+PACE = Pace(evidence=0.35, heads=1.0)
+JUDGED_ROWS = 4096  # the most whose left-out guesses weigh the messages
+_GIVE = 0.8  # how far a target follows a guess that has passed it
 _FAR = 1e6
-_GIVE = 0.8
+
+
+class Guesser(NamedTuple):
+    """A kernel's solution: all that gives a row a number for each class."""
+
+    kernel: Kernel
+    landmarks: Rows
+    weights: Tensor  # (tasks, classes, landmarks)
+    slopes: Tensor  # (tasks, classes, keys): the linear term, summed over the landmarks
+    offset: Tensor  # (tasks, classes, 1)
+
+    @classmethod
+    def of(cls, kernel: Kernel, landmarks: Rows, weights: Tensor, offset: Tensor) -> Guesser:
+        return cls(kernel, landmarks, weights, weights @ (kernel.gates * landmarks.keys).mT, offset)
+
+    def guess(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        """(tasks, classes, rows), and the rows' squared distances to the landmarks."""
+        pairs = self.kernel.without_keys(rows, self.landmarks)
+        return (
+            self.offset + self.weights @ pairs.whole.mT + self.slopes @ rows.keys,
+            pairs.distances,
+        )
 
 
 class Memory(NamedTuple):
     """Z."""
 
     reader: Reader
+    whitening: Tensor  # (2, tasks, columns, columns)
+    trend: Tensor  # (tasks, classes, columns): its slopes
+    state: State
     coding: Coding
-    slopes: Tensor  # (tasks, classes, columns), of the trend
-    context: Context
-    kernel: Kernel
-    weights: Tensor  # (tasks, classes, rows)
-    offset: Tensor  # (tasks, classes, 1)
-    task: Tensor
+    guesser: Guesser
+    one_hot: Tensor  # (tasks, classes, landmarks)
+    discriminants: tuple[Discriminant, ...] = ()  # of the kernel's guesses, and of the trend's
     weighing: Weighing | None = None
 
 
@@ -37,28 +65,57 @@ class KernelClassifier(Trunk):
     """Maps a Batch to logits, of shape (tasks, test rows, classes)."""
 
     def __init__(self, rounds: int, width: int, latent_width: int) -> None:
-        super().__init__(rounds, latent_width)
+        super().__init__(rounds, latent_width, PACE)
         self.read_out = Readout(width, latent_width)
 
     def _answer(self, x: Tensor, rows: Rows, memory: Memory) -> Tensor:
-        pairs = memory.kernel.between(rows, memory.context.rows)
-        guesses = memory.offset + memory.weights @ pairs.whole.mT
-        heard = self._hear(memory, pairs, guesses, memory.slopes @ rows.plain, memory.context.mask)
+        assert memory.weighing is not None
+        guesses, distances = memory.guesser.guess(_whitened(rows, memory.whitening))
+        heard = self._hear(memory, (guesses, memory.trend @ rows.plain), distances)
         return self.read_out.forward(heard, memory.weighing, memory.coding)
 
     def _hear(
-        self, memory: Memory, pairs: Pairs, guesses: Tensor, linear: Tensor, seen: Tensor
+        self,
+        memory: Memory,
+        guesses: tuple[Tensor, Tensor],
+        distances: Tensor,
+        own: Tensor | None = None,
     ) -> Heard:
-        distances = (_FAR * (1 - seen)).addcdiv(
-            pairs.distances, memory.kernel.metric.sum(1, keepdim=True)
-        )
+        """`own` is the one-hot label of rows that are training rows."""
+        padding = _FAR * (1 - memory.one_hot.sum(1, keepdim=True))
+        distances = padding.addcdiv(distances, memory.guesser.kernel.metric.sum(1, keepdim=True))
+        pairs = zip(memory.discriminants, guesses, strict=True)
+        analysed = [each.scores(guess, own, memory.coding) for each, guess in pairs]
         return self.read_out.hear(
-            guesses, linear, distances, memory.context.marks, memory.coding, memory.task
+            *guesses, analysed, distances, memory.one_hot, memory.coding, memory.state.task
+        )
+
+    def _weighed(
+        self,
+        memory: Memory,
+        context: Context,
+        guesses: tuple[Tensor, Tensor],
+        distances: Tensor,
+        itself: Tensor,
+    ) -> Memory:
+        """From training rows' left-out guesses. `itself` marks the landmark that a row is."""
+        coding, one_hot = memory.coding, context.marks
+        memory = memory._replace(
+            discriminants=tuple(Discriminant.of(each, one_hot, coding) for each in guesses)
+        )
+        heard = self._hear(memory, guesses, distances.masked_fill(itself, _FAR), one_hot)
+        facts = coding.facts(context, guesses[0])[0]
+        return memory._replace(
+            weighing=self.read_out.weigh(heard, one_hot, facts, coding, memory.state.task)
         )
 
     def _learn(self, batch: Batch, reader: Reader, rows: Rows, columns: ColumnSummaries) -> Memory:
-        labels, matched = Labels(*(x.to(rows.keys) for x in Labels.of(batch))), reader.matched
-        coding = Coding.of(labels)
+        labels, matched = _labels(batch), reader.matched
+        coding, turns = (
+            Coding.of(labels),
+            whitening(rows.first_states.detach(), labels, columns.shares),
+        )
+        rows = _whitened(rows, turns)
         context = Context(
             rows, coding.coded(labels.one_hot), labels.one_hot, labels.rows, coding.freedom
         )
@@ -76,15 +133,73 @@ class KernelClassifier(Trunk):
             pairs = kernel.between(rows, rows, matches)
             solution = solve(pairs.whole, noise, context)
             guesses = (y - solution.residuals) * context.mask
+            state = state._replace(residuals=solution.residuals)
             if refine is not self.rounds[-1]:
                 evidence = evidence_of(kernel, pairs, noise, solution, context, matched)
                 state = state._replace(evidence=evidence)
-        memory = Memory(
-            reader, coding, trend.slopes, context, kernel, solution.weights, offset, state.task
-        )
-        others = context.mask * (1 - torch.eye(y.shape[2], dtype=y.dtype, device=y.device))
-        heard = self._hear(memory, pairs, guesses, linear, others)
-        facts = coding.facts(context, guesses)[0]
-        return memory._replace(
-            weighing=self.read_out.weigh(heard, context.marks, facts, coding, state.task)
-        )
+        guesser = Guesser.of(kernel, rows, solution.weights, offset)
+        memory = Memory(reader, turns, trend.slopes, state, coding, guesser, labels.one_hot)
+        itself = torch.eye(y.shape[2], dtype=torch.bool, device=y.device)
+        return self._weighed(memory, context, (guesses, linear), pairs.distances, itself)
+
+    def _sample(self, batch: Batch) -> Tensor:
+        order, y = by_content(batch.x_train[0]), batch.y_train[0]
+        return draw(order[y[order].argsort(stable=True)], _rarity(y), LANDMARKS)
+
+    def _extend(self, batch: Batch, sample: Tensor, memory: Memory) -> Memory:
+        """New landmarks lie where the classes meet. Their weights are fit to all rows, twice."""
+
+        def read(places: slice | Tensor) -> Rows:
+            rows = self._read(batch, batch.x_train[:, places], memory.reader)
+            return _whitened(rows, memory.whitening)
+
+        labels, y = _labels(batch), batch.y_train[0]
+        one_hot, parts, kernel = labels.one_hot, chunks(len(y)), memory.guesser.kernel
+        guesses = torch.cat([memory.guesser.guess(read(part))[0] for part in parts], 2)
+        chances, coding = memory.coding.chances(guesses), Coding.of(labels)
+        best = chances[0].topk(min(2, chances.shape[1]), 0).values
+        doubt = 0.05 + (1 - (best[0] - best[-1])).relu() ** 2
+        order = by_content(batch.x_train[0])
+        chosen = draw(order, (doubt * _rarity(y)).detach(), LANDMARKS)
+        landmarks, guesses = read(chosen), (chances - coding.shares) / coding.scale
+        context = Context(landmarks, guesses, one_hot, labels.rows, coding.freedom)
+        own = kernel.between(landmarks, landmarks).whole
+        for last in (False, True):
+            _, of_rows, variance = coding.facts(context, guesses)
+            noise = self.rounds[-1].noise(memory.state, of_rows) * variance
+            targets = coding.relaxed(one_hot, guesses, _GIVE)
+            offset = targets.mean(2, keepdim=True)
+            targets = targets - offset
+            near = (kernel.between(read(part), landmarks).whole for part in parts)
+            fit = Fit.of(
+                own, ((k, targets[..., p], noise[..., p]) for k, p in zip(near, parts, strict=True))
+            )
+            guesser = Guesser.of(kernel, landmarks, fit.weights.to(offset), offset)
+            if not last:
+                guesses = torch.cat([guesser.guess(read(part))[0] for part in parts], 2)
+
+        judged = draw(order, torch.ones_like(doubt), JUDGED_ROWS)
+        rows, targets = read(judged), targets[..., judged]
+        pairs = kernel.between(rows, landmarks)
+        guesses = offset + targets - fit.residuals(pairs.whole, targets, noise[..., judged])
+        memory = memory._replace(coding=coding, guesser=guesser, one_hot=one_hot[..., chosen])
+        context = context._replace(marks=one_hot[..., judged], mask=labels.rows[..., judged])
+        both = guesses, memory.trend @ rows.plain
+        return self._weighed(memory, context, both, pairs.distances, judged[:, None] == chosen)
+
+
+def _labels(batch: Batch) -> Labels:
+    return Labels(*(x.to(batch.x_train.dtype) for x in Labels.of(batch)))
+
+
+def _rarity(y: Tensor) -> Tensor:
+    """Odds that give a rare class more landmarks than its share."""
+    return y.bincount()[y].double().rsqrt()
+
+
+def _whitened(rows: Rows, turns: Tensor) -> Rows:
+    """The fastest waves give way to the scores less their correlation within classes."""
+    firm, free = soft_clip(turns @ rows.first_states, 5.0)
+    columns = firm.shape[1]
+    keys = torch.cat([rows.keys[:, : -2 * columns], 0.7 * firm, 0.5 * free], 1)
+    return Rows(keys, torch.cat([rows.points[:, :-columns], 0.7 * firm], 1), rows.codes)

@@ -8,13 +8,13 @@ from torch.nn.functional import silu, softplus
 
 from sandwich.kernel.classes.calibration import fitted, logits_of
 from sandwich.kernel.classes.targets import Coding
-from sandwich.kernel.rounds import GENTLY
 from sandwich.network.latents import normalise
 from sandwich.network.layers import Dense, Perceptron, soft_clip
 
 # The first weight of each message: the class shares, the kernel's guess as it is and as a
-# probability's logarithm, the trend's guess, and the votes of the very near and the near rows.
-_FIRST = (0.4, 1.0, 0.5, 0.05, 0.1, 0.05)
+# probability's logarithm, the trend's guess, the discriminants of both guesses, and the votes
+# of the very near and the near rows.
+_FIRST = (0.6, 0.6, 0.3, 0.0, 0.5, 0.15, 0.1, 0.05)
 MESSAGES = len(_FIRST)
 
 
@@ -47,6 +47,7 @@ class Readout(nn.Module):
         self,
         guesses: Tensor,
         linear: Tensor,
+        analysed: list[Tensor],
         distances: Tensor,
         one_hot: Tensor,
         coding: Coding,
@@ -70,6 +71,7 @@ class Readout(nn.Module):
             2 * coding.scale * soft_clip(guesses, 12.0),
             (edge * softplus(chances / edge) + 0.003).log(),
             2 * coding.scale * soft_clip(linear, 6.0),
+            *analysed,
         ]
         messages = torch.cat([torch.stack(own, 1), votes], 1) * coding.classes[:, None]
         remoteness = [
@@ -87,7 +89,7 @@ class Readout(nn.Module):
         usual = (heard.remoteness * shares).sum(2, keepdim=True)
         spread = (((heard.remoteness - usual).square() * shares).sum(2) + 1e-3).sqrt()
         task = task + self.survey(torch.cat([normalise(task), facts.T, usual[..., 0].T, spread.T]))
-        move, precision = (GENTLY * self.believe(normalise(task))).chunk(2)
+        move, precision = self.believe(normalise(task)).chunk(2)
         prior = (self.first + move).T[..., None]
         precision = 20 * soft_clip(3 * precision, 6.0).exp().T[..., None]
         # The only row of a class can be told nothing of it.
@@ -124,6 +126,4 @@ class Readout(nn.Module):
         heat, doubt = self.temper(expected)
         # Where the training rows are more alike than a new row is like them, they promise too much.
         believed = (logits * classes).lerp(plain * classes, (doubt - 2).sigmoid())
-        return (
-            believed * soft_clip(GENTLY * heat, 3.0).exp() + GENTLY * self.correct(states)[0]
-        ).mT
+        return (believed * soft_clip(heat, 3.0).exp() + self.correct(states)[0]).mT

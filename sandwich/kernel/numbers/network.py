@@ -6,13 +6,13 @@ from torch import Tensor
 from sandwich.batch import Batch
 from sandwich.kernel.evidence import evidence_of
 from sandwich.kernel.kernels import equal_codes, solve
-from sandwich.kernel.landmarks import LANDMARKS, choose_landmarks, solve_for_all
-from sandwich.kernel.numbers.readout import Memory, Readout, usual_miss
+from sandwich.kernel.landmarks import Fit, by_content
+from sandwich.kernel.numbers.readout import PACE, Memory, Readout, usual_miss
 from sandwich.kernel.numbers.scales import SCALES, Scales
 from sandwich.kernel.rounds import Clues, key_scores
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
-from sandwich.kernel.trunk import Reader, Trunk
+from sandwich.kernel.trunk import LANDMARKS, Reader, Trunk, chunks
 from sandwich.network.layers import soft_clip
 from sandwich.network.summaries import ColumnSummaries
 
@@ -21,7 +21,7 @@ class KernelRegressor(Trunk):
     """Maps a Batch to quantiles, of shape (tasks, test rows, QUANTILES)."""
 
     def __init__(self, rounds: int, width: int, latent_width: int, **_: int) -> None:
-        super().__init__(rounds, latent_width)
+        super().__init__(rounds, latent_width, PACE)
         self.read_out = Readout(width, latent_width)
 
     def _answer(self, x: Tensor, rows: Rows, memory: Memory) -> Tensor:
@@ -30,15 +30,11 @@ class KernelRegressor(Trunk):
     def _learn(self, batch: Batch, reader: Reader, rows: Rows, columns: ColumnSummaries) -> Memory:
         scales, mask, matched = Scales.of(batch), batch.rows[:, None].to(rows.keys), reader.matched
         freedom = torch.full_like(mask[..., :1], SCALES)
-        context = whole = Context(rows, scales.values, scales.ties, mask, freedom)
-        trend = Trend.of(rows.plain * mask, whole.y, scales.size[..., None], batch.columns)
-        residuals = trend.residuals
-        if mask.shape[2] > LANDMARKS:
-            context = whole.take(places := choose_landmarks(whole))
-            residuals = residuals.take_along_dim(places, 2)
+        context = Context(rows, scales.values, scales.ties, mask, freedom)
+        trend = Trend.of(rows.plain * mask, context.y, scales.size[..., None], batch.columns)
         keys, matches = key_scores(context), equal_codes(context.rows, context.rows)
         clues = Clues((keys.sum(2) / 6).log1p(), (trend.evidence / 2).log1p(), keys.mean(1))
-        state = self.start(context, clues, residuals, columns, matched, matches)
+        state = self.start(context, clues, trend.residuals, columns, matched, matches)
         for refine in self.rounds:
             of_task, of_rows, variance = _facts(context, state.residuals)
             state, kernel = refine(state, of_task, context, columns, matched)
@@ -51,11 +47,28 @@ class KernelRegressor(Trunk):
                 state = state._replace(evidence=evidence)
         typical = context.mean(noise.log()).exp()[..., None]
         variance = usual_miss(context, solution).square().mean(1, keepdim=True)
-        if context is not whole:
-            solution = solve_for_all(kernel, typical, context, whole, solution)
         return Memory(
             reader, scales, trend, context, kernel, solution, typical, variance, state.task
         )
+
+    def _sample(self, batch: Batch) -> Tensor:
+        """At even steps along the target."""
+        order = by_content(batch.x_train[0])
+        order = order[batch.y_train[0, order].argsort(stable=True)]
+        return order[(2 * torch.arange(LANDMARKS) + 1) * len(order) // (2 * LANDMARKS)]
+
+    def _extend(self, batch: Batch, sample: Tensor, memory: Memory) -> Memory:
+        landmarks, y = memory.context, memory.scales.coded(batch.y_train)
+
+        def near(part: slice) -> Tensor:
+            rows = self._read(batch, batch.x_train[:, part], memory.reader)
+            return memory.kernel.between(rows, landmarks.rows).whole
+
+        own = memory.kernel.between(landmarks.rows, landmarks.rows).whole
+        fit = Fit.of(own, ((near(p), y[..., p], memory.noise) for p in chunks(y.shape[2])))
+        residuals = fit.residuals(own, landmarks.y, memory.noise)
+        solution = memory.solution._replace(weights=fit.weights.to(y.dtype), residuals=residuals)
+        return memory._replace(solution=solution)
 
 
 def _facts(context: Context, residuals: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -9,13 +9,14 @@ from torch.nn.functional import silu
 from sandwich.kernel.kernels import Kernel, Solution
 from sandwich.kernel.numbers.beyond import carried, extension
 from sandwich.kernel.numbers.scales import SCALES, SHAPES, Scales
-from sandwich.kernel.rounds import GENTLY
+from sandwich.kernel.rounds import Pace
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
 from sandwich.kernel.trunk import Reader
 from sandwich.network.latents import normalise
 from sandwich.network.layers import Dense, Perceptron, soft_clip
 
+PACE = Pace(evidence=0.7, heads=0.3)
 VIEWS = 3  # of which training rows are like a row: the very near, the near, those predicted alike
 
 
@@ -68,7 +69,7 @@ class Readout(nn.Module):
         ]
         of_task, misses = self._describe(memory, usual)
         states = silu(self.take(torch.cat(facts, 1).transpose(0, 1)) + of_task[..., None])
-        decided = GENTLY * self.decide(normalise(states + self.refine(states)))
+        decided = PACE.heads * self.decide(normalise(states + self.refine(states)))
         by_scale = decided[2:].unflatten(0, (-1, SCALES)).transpose(1, 2)
         steps, (line, stretch, shift, spread), shapes = by_scale.split([VIEWS, 4, SHAPES])
 

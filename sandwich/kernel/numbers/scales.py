@@ -12,7 +12,7 @@ from torch.special import ndtr, ndtri
 
 from sandwich.batch import Batch
 from sandwich.network.layers import soft_clip
-from sandwich.places import locate
+from sandwich.places import Ruler, locate
 
 SCALES = 3
 QUANTILES = 39  # so that 0.025, 0.05, 0.5, 0.95 and 0.975 are among their levels
@@ -38,13 +38,18 @@ class Scales(NamedTuple):
         # It makes the outer deciles equally far from the median, which is 0, if the least allows.
         bend = 1 / (0.02 - low[:, None]) - 1 / (0.02 + high[:, None])
         bend = bend.minimum(0.98 / (0.02 - ordered[:, :1])).clamp(min=1e-3)
-        bent = (bend * y).clamp(min=-0.99).log1p() / bend
-        values = torch.stack([y, bent, ndtri((place.rank[:, 0] + 1) / 2)], 1).where(rows, 0)
+        values = _on_scales(y, bend, place.rank[:, 0]).where(rows, 0)
         mean = values.sum(2, keepdim=True) / count[..., None]
         values = (values - mean) * rows
         deviation = (values.square().sum(2, keepdim=True) / count[..., None]).sqrt() + 1e-6
         ties = (place.ties - 1 / count[..., None]) * rows
         return cls(values / deviation, ties, mean, deviation, bend, ordered, count)
+
+    def coded(self, y: Tensor) -> Tensor:
+        """Further targets, (1, rows), as `values` has them. For one task without padding."""
+        rank = Ruler.of(self.ordered[:, None]).place(y[:, None]).rank[:, 0]
+        inside = rank.clamp(-1 + 0.5 / self.size, 1 - 0.5 / self.size)
+        return (_on_scales(y, self.bend, inside) - self.mean) / self.deviation
 
     def restored(self, values: Tensor) -> Tensor:
         """(tasks, SCALES, any), each from its scale to the target's own."""
@@ -66,6 +71,10 @@ class Scales(NamedTuple):
         found = self.restored((terms @ torch.stack([z**0, z, z**2, z**3 - z])).flatten(2))
         weights = shapes[2].softmax(1)[..., None]
         return (weights * found.view(*location.shape, QUANTILES)).sum(1)
+
+
+def _on_scales(y: Tensor, bend: Tensor, rank: Tensor) -> Tensor:
+    return torch.stack([y, (bend * y).clamp(min=-0.99).log1p() / bend, ndtri((rank + 1) / 2)], 1)
 
 
 def normal_quantiles(like: Tensor) -> Tensor:
