@@ -83,7 +83,7 @@ def functions(scale: int) -> Iterator[tuple[str, Callable[..., object], Callable
     import dagzoo
     import objectives
     import sandwich
-    from sandwich.estimators.base import PRETRAINED
+    from sandwich.checkpoint import PRETRAINED
 
     prior, count = dagzoo.Prior.from_yaml("small.yaml"), 500 * scale
     config = objectives.SuiteConfig(cells=1_000_000 * scale, seed=5, context_rows=100)

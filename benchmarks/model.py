@@ -24,7 +24,7 @@ import objectives
 import sandwich
 from dagzoo import Prior
 from prior_search import load_prior
-from sandwich.estimators.base import PRETRAINED
+from sandwich.checkpoint import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
 TRIAL_CELLS = 6_000_000

@@ -31,7 +31,7 @@ from objectives.suite.benchmark import benchmark_splits
 from objectives.suite.shipped import index, read_plain
 from prior_search.settings.loading import load_study
 from prior_search.workers.job import Job, run_job
-from sandwich.estimators.base import PRETRAINED
+from sandwich.checkpoint import PRETRAINED
 
 CELLS = {"sandwich": 5_000_000, "transformer": 6_000_000}
 SPEED_SIZES = [(100, 10, 100), (1_000, 20, 10_000), (10_000, 100, 100_000)]

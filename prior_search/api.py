@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from dagzoo import TaskSource, load_prior
+from dagzoo.core.files import typed_path
 from dagzoo.core.settings import ConfigError
 from dagzoo.sources.paths import flatten
 from objectives import TableSource
@@ -20,7 +21,7 @@ from prior_search.record.results import Ranking, Trial
 from prior_search.settings.confirming import MAX_BUDGETS
 from prior_search.settings.learners import MEANS, is_learners
 from prior_search.settings.loading import CHOICE_KEYS, SHIPPED, load_study
-from prior_search.settings.priors import shared_sizes
+from prior_search.settings.priors import PRETRAINED_NAME, is_checkpoint, shared_sizes
 from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 
@@ -173,7 +174,8 @@ def compare_priors(
     judged against the baseline on the test tables.
 
     Args:
-        priors: Each a shipped prior's name, a path, or what `load_prior` returns.
+        priors: Each a shipped prior's name, a path, or what `load_prior` returns. A
+            `.safetensors` file or `pretrained` is a checkpoint, which is scored as it is.
         study: Gives the model, the budget, the table sizes, the suite and the weights in J.
         baseline: By default `reference` if it is among the priors, and else the first of them.
         own_sizes: Let each prior keep the table sizes that it sets.
@@ -199,28 +201,37 @@ def compare_priors(
         overrides["confirmation.seeds"] = seeds
     if overrides.keys() & CHOICE_KEYS and not any("confirmation.model" in key for key in overrides):
         overrides["confirmation.model"] = None  # else the learner that was asked for is passed over
-    named: dict[str, TaskSource] = {}
+    named: dict[str, TaskSource | str] = {}  # a checkpoint is read once the task is known
     for place, given in entries:
         if isinstance(given, TaskSource):
-            name, prior = f"prior {place}", given
+            name, rival = f"prior {place}", cast(TaskSource | str, given)
         else:
-            name, prior = os.fspath(given), load_prior(given)
-        named[f"{name} ({place})" if name in named else name] = prior
+            name = os.fspath(given)
+            rival = name if is_checkpoint(given) else load_prior(given)
+        named[f"{name} ({place})" if name in named else name] = rival
+    sources_only = {name: each for name, each in named.items() if isinstance(each, TaskSource)}
 
     def run(settings: Study) -> PriorComparison:
         settings = settings.confirming
         scales = _scales(settings, budget_scale)
-        sized = _comparable(named, settings, overrides, own_sizes)
+        sized = _comparable(sources_only, settings, overrides, own_sizes)
         check_budgets(settings.scaled(scales[0]), sized.values())
 
         from prior_search.confirmation.judging import compare
+        from prior_search.confirmation.references import read_checkpoint
         from prior_search.record.frames import read_frames
 
         stored = read_frames(StudyFolder(study), settings) if _is_folder(study) else {}
-        return compare(settings, sized, scales, stored | frames, workers, scheduler, quiet)
+        rivals = {
+            name: read_checkpoint(each, settings) if isinstance(each, str) else sized[name]
+            for name, each in named.items()
+        }
+        return compare(settings, rivals, scales, stored | frames, workers, scheduler, quiet)
 
     reopen = partial(open_study, study, overrides, sources)
-    return _on_its_tables(run, reopen(_task_of(named.values())), reopen, quiet)
+    return _on_its_tables(
+        run, reopen(_task_of(filter(None, map(_prior_of, named.values())))), reopen, quiet
+    )
 
 
 def _comparable(
@@ -233,7 +244,7 @@ def _comparable(
                 f"{key}: the study's confirmation.model is what trains here. Set "
                 f"confirmation.model.{key.removeprefix('model.')}, or confirmation.model=null."
             )
-    usual = dict(settings.sizes) | dict(shared_sizes(list(priors.values())))
+    usual = dict(settings.sizes) | dict(shared_sizes(list(priors.values())) if priors else {})
     shared = {} if own_sizes else usual | dict(settings.confirmation.sizes or {})
     check_learners(settings)
     return {
@@ -250,6 +261,15 @@ def _scales(study: Study, given: float | Sequence[float] | None) -> list[float]:
     for scale in scales:
         study.scaled(scale)  # which refuses one that makes no sense
     return scales
+
+
+def _prior_of(rival: TaskSource | str) -> TaskSource | None:
+    """Of a checkpoint, the one that it trained on. The shipped one follows the study's task."""
+    if isinstance(rival, TaskSource) or rival == PRETRAINED_NAME:
+        return None if isinstance(rival, str) else rival
+    from sandwich.checkpoint import read_tensors
+
+    return read_tensors(typed_path(rival), "checkpoint").recipe.prior
 
 
 def _task_of(priors: Iterable[TaskSource]) -> Point:

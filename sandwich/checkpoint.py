@@ -15,12 +15,17 @@ from dagzoo import ConfigError
 from dagzoo.core.files import atomic_write
 from dagzoo.core.settings import Block, validate
 from dagzoo.sources.loading import AnySource
+from dagzoo.task import Kind
 from sandwich.building import build_model
 from sandwich.config import ModelConfig, from_format_1
 from sandwich.training.config import Training
 from sandwich.training.outcome import Trained
 
 FORMAT = 2
+PRETRAINED: dict[Kind, Path] = {
+    "classification": Path(__file__).parent / "pretrained.safetensors",
+    "regression": Path(__file__).parent / "pretrained-regression.safetensors",
+}
 # Far above any trained weight, and far below most numbers that stray bytes make.
 _LARGEST_WEIGHT = 1e6
 _WAY_OUT = {

@@ -24,6 +24,7 @@ class Ruler(NamedTuple):
 
     ordered: Tensor
     levels: Tensor
+    ends: Tensor  # for each of `ordered`, the place after the last one that equals it
     size: Tensor
     mean: Tensor
     deviation: Tensor
@@ -36,19 +37,27 @@ class Ruler(NamedTuple):
         levels = pad(ordered[..., 1:] != ordered[..., :-1], (1, 1)).cumsum(2)
 
         extreme = (count * _EXTREME).long()
-        ends = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
-        low, high, least, most = ordered.gather(2, ends).double().split(1, 2)
+        edges = torch.cat([extreme, count - 1 - extreme, count * 0, count - 1], 2)
+        low, high, least, most = ordered.gather(2, edges).double().split(1, 2)
         # A rare flag is all extremes. In float64, the squares of any float32 are finite.
         low, high = low.where(low < high, least), high.where(low < high, most)
         usual = ordered.double().clamp(low, high).where(known, 0)
         mean = usual.sum(2, keepdim=True) / count
         deviation = (((usual - mean) * known).square().sum(2, keepdim=True) / count).sqrt()
-        return cls(ordered, levels, count, mean, deviation)
+        return cls(
+            ordered,
+            levels,
+            torch.searchsorted(ordered, ordered, right=True),
+            count,
+            mean,
+            deviation,
+        )
 
     def place(self, x: Tensor) -> Place:
         x = _missing_last(x)
         below = torch.searchsorted(self.ordered, x)
-        through = torch.searchsorted(self.ordered, x, right=True)
+        at = below.clamp(max=self.ordered.shape[2] - 1)
+        through = self.ends.gather(2, at).where(self.ordered.gather(2, at) == x, below)
         score = ((x - self.mean) / self.deviation).nan_to_num(0, 0, 0).to(x.dtype)
         return Place(
             score=soft_clip(score, 3.5),

@@ -71,7 +71,10 @@ def train(
 def compare(
     priors: Annotated[
         list[str],
-        typer.Argument(metavar="PRIOR PRIOR...", help=options.PRIOR_HELP),
+        typer.Argument(
+            metavar="PRIOR PRIOR...",
+            help=f"{options.PRIOR_HELP} Or a checkpoint: a .safetensors file, or `pretrained`.",
+        ),
     ],
     baseline: Annotated[
         str | None,

@@ -101,7 +101,7 @@ def print_comparison(
     """Each prior on fresh seeds, and last the verdict."""
     loss = compared.words.loss
     table = _table("fresh seeds", "validation J", "±", loss, "test J", loss)
-    for candidate in compared.candidates:
+    for candidate in (*compared.candidates, *compared.references):
         cells = ["failed"]
         if found := candidate.validation:
             cells = [*map(_number, [found.J, found.standard_error, found.loss])]
@@ -119,7 +119,7 @@ def print_comparison(
     judged = compared.comparison
     _print_learners(console, compared)
     _print_budgets(console, compared)
-    evidence = [judged.by_table, judged.covers, compared.saved] if judged else []
+    evidence = [judged.by_table, judged.covers, compared.saved, compared.worth] if judged else []
     for note in filter(None, [*notes, *evidence]):
         console.print(note)
     console.print(compared.sentence, style="bold")

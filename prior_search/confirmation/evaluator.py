@@ -23,7 +23,7 @@ from prior_search.settings.space import Point
 from prior_search.settings.study import Study
 from prior_search.workers.baselines import score_baselines
 from prior_search.workers.cluster import Workers
-from prior_search.workers.job import Failure, Job, Outcome
+from prior_search.workers.job import Checkpoint, Failure, Job, Outcome
 from prior_search.workers.queue import JobQueue
 
 
@@ -46,7 +46,7 @@ class Evaluator:
         store: ModelStore,
         workers: Workers,
         show: Callable[[float, str], None],
-        priors: Mapping[int, TaskSource],  # by the number of their candidate
+        priors: Mapping[int, TaskSource | Checkpoint],  # by the number of their candidate
     ) -> None:
         self._study, self._suite, self._store = study, suite, store
         self._workers, self._show, self._priors = workers, show, priors
@@ -61,6 +61,12 @@ class Evaluator:
 
     def validate(self, candidates: Sequence[Candidate]) -> PriorComparison:
         """Every candidate's J on the validation episodes. The first is the baseline."""
+        found = self.validated(candidates)
+        return PriorComparison(
+            suite=self._suite.hash, objective=self._study.objective, candidates=found
+        )
+
+    def validated(self, candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
         precisions = {r.precision for each in candidates for r in self._store.records(each)}
         baselines = self._baselines("validation")
         for candidate, model, outcome in self._run(candidates, "validation"):
@@ -73,11 +79,7 @@ class Evaluator:
                 self._store.write(candidate, model, ModelRecord(reason=outcome.reason))
             else:  # what is stored is final, and this may be the machine's fault
                 raise _error(candidate, "trained", outcome)
-        return PriorComparison(
-            suite=self._suite.hash,
-            objective=self._study.objective,
-            candidates=tuple(self._validated(candidate, baselines) for candidate in candidates),
-        )
+        return tuple(self._validated(candidate, baselines) for candidate in candidates)
 
     def judge(self, compared: PriorComparison, challenger: Candidate) -> PriorComparison:
         """Adds the challenger's difference from the baseline on the test episodes."""
@@ -166,8 +168,9 @@ class Evaluator:
 
     def _job(self, candidate: Candidate, seed: int, learner: int, role: Role) -> Job:
         label, model, training = self._study.setups(candidate.tuning)[learner]
+        if isinstance(prior := self._priors[candidate.number], Checkpoint):
+            return Job(prior.prior, prior.model, training, seed, True, prior.weights, label)
         weights = self._store.weights(candidate, seed, learner) if role == "test" else None
-        prior = self._priors[candidate.number]
         return Job(prior, model, training, seed, keep=not weights, weights=weights, label=label)
 
 

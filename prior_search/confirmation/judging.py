@@ -14,6 +14,7 @@ from objectives import Suite
 from objectives.tables.table import digest
 from prior_search.confirmation.budgets import add_budgets
 from prior_search.confirmation.evaluator import Evaluator, best_challenger
+from prior_search.confirmation.references import add_references, references
 from prior_search.preflight import check_priors, prior_warnings
 from prior_search.progress import plain_console, share_shown
 from prior_search.record.confirmation import Confirmation, PriorComparison
@@ -24,6 +25,7 @@ from prior_search.record.results import Trial
 from prior_search.settings.space import Point
 from prior_search.settings.study import MAX_TRIALS, Study
 from prior_search.workers.cluster import Workers, start_workers
+from prior_search.workers.job import Checkpoint
 
 
 def confirm(
@@ -59,6 +61,13 @@ def confirm(
         look = f"{store.path.name} {challenger.prior} {challenger.seeds}"
         write_text(folder.judgements / digest(look), f"{challenger.name}\n")
         compared = add_budgets(evaluator.judge(compared, challenger), plan.scales, evaluator_at)
+    if study.suite.tables:
+        others = references(study)
+        # Apart, or they would count among the challengers.
+        apart = ModelStore(store.path.with_name(f"{store.path.name}-references"))
+        scaled = study.confirming.scaled(plan.scales[-1])
+        theirs = Evaluator(scaled, suite, apart, workers, show, dict(enumerate(others.values())))
+        compared = add_references(compared, study, list(others), theirs, evaluator)
     confirmation = Confirmation(
         **dict(compared) | {"objective": study.objective},  # without the scaled time ceiling
         trials=len(folder.read_trials()),
@@ -71,7 +80,7 @@ def confirm(
 
 def compare(
     study: Study,
-    priors: Mapping[str, TaskSource],
+    rivals: Mapping[str, TaskSource | Checkpoint],
     scales: Sequence[float],
     frames: Mapping[str, pd.DataFrame],
     workers: int | None,
@@ -80,18 +89,19 @@ def compare(
 ) -> PriorComparison:
     """Judge the best challenger against the first prior, even if it is behind on validation."""
     console = plain_console(stderr=True, quiet=quiet)
+    priors = {name: each for name, each in rivals.items() if isinstance(each, TaskSource)}
     check_priors(priors.values())
     suite = objectives.build_suite(study.confirmation_suite, frames)
     study.objective.check(suite.families)
     console.print(suite.describe())
     setups = study.scaled(scales[-1]).setups()
-    for label, _, training in setups:
+    for label, _, training in setups if priors else ():
         console.print(f"Every {label} trains on {training.cells:,} cells.")
     if len(sizes := {str(prior.table_sizes) for prior in priors.values()}) == 1:
         console.print(f"Every prior makes tasks of {sizes.pop()}.")
     for note in prior_warnings(priors, max(setup.training.cells for setup in setups)):
         plain_console(stderr=True).print(f"Warning: {note}", style="yellow")
-    jobs, threads = len(priors) * study.confirmation.seeds * len(setups), study.training.threads
+    jobs, threads = len(rivals) * study.confirmation.seeds * len(setups), study.training.threads
     with (
         TemporaryDirectory(prefix="prior-search-") as scratch,
         share_shown(console) as show,
@@ -101,7 +111,7 @@ def compare(
         def evaluator_at(scale: float) -> Evaluator:
             store, numbered = (
                 ModelStore(Path(scratch, str(scale))),
-                dict(enumerate(priors.values())),
+                dict(enumerate(rivals.values())),
             )
             return Evaluator(study.scaled(scale), suite, store, pool, show, numbered)
 
@@ -109,11 +119,14 @@ def compare(
         # On seeds that no confirmation has, or checking a lucky verdict would repeat its luck.
         candidates = [
             evaluator.enter(name, at, study.fresh_seeds(MAX_TRIALS + at), {})
-            for at, name in enumerate(priors)
+            for at, name in enumerate(rivals)
         ]
         compared = evaluator.validate(candidates)
         if challenger := best_challenger(compared):
-            return add_budgets(evaluator.judge(compared, challenger), scales, evaluator_at)
+            # A checkpoint has no budget to save.
+            trained = {challenger.name, compared.baseline.name} <= priors.keys()
+            judged = evaluator.judge(compared, challenger)
+            return add_budgets(judged, scales, evaluator_at) if trained else judged
     faults = [
         f"{candidate.name}: {candidate.reason or '; '.join(candidate.breaches)}"
         for candidate in compared.candidates

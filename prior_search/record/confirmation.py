@@ -60,6 +60,20 @@ class PriorComparison(Block):
     comparison: Comparison | None = None  # of `judged` with the baseline, on the test episodes
     budgets: tuple[Budget, ...] = ()  # if there were several; the last is the verdict's
     saving: Saving | None = None
+    # On a user's own tables: a shipped prior and checkpoint, and `judged` against each on test.
+    references: tuple[Candidate, ...] = ()
+    against: dict[str, Comparison] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    @property
+    def worth(self) -> str | None:
+        """The sentence that says whether the search did better than what ships."""
+        if not (self.against and self.judged):
+            return None
+        gaps = (f"{interval(c.relative_loss, '+.1%')} against {n}" for n, c in self.against.items())
+        return (
+            f"Test {self.words.loss} of {self.judged.name}: {', and '.join(gaps)}, the shipped "
+            "checkpoint, which trained for far longer."
+        )
 
     @property
     def saved(self) -> str | None:

@@ -15,6 +15,7 @@ from dagzoo.sources.reading import Reading
 
 # These shipped priors mean the same in every release, so a study folder keeps only their names.
 UNCHANGING = ("reference", "filtered", "tabicl", "tabicl-v1")
+PRETRAINED_NAME = "pretrained"  # where a checkpoint may stand, the shipped one
 
 
 class Sizes(base.Sizes):
@@ -79,3 +80,8 @@ def budget_warnings(priors: Iterable[TaskSource], cells: float) -> list[str]:
     """What to tell a user before models train on these priors."""
     found = (text for prior in priors for text in prior.warnings(cells / prior.mean_cells))
     return list(dict.fromkeys(found))
+
+
+def is_checkpoint(given: object) -> bool:
+    named = isinstance(given, str | os.PathLike) and os.fspath(given).endswith(".safetensors")
+    return named or given == PRETRAINED_NAME

@@ -82,8 +82,8 @@ def confirmation_run(confirmation: Confirmation, folder: StudyFolder, now: int) 
     """None of its metrics has a trial's name, so it is never sorted among the trials."""
     metrics: dict[str, float | None] = {}
     base = "reference" if confirmation.baseline.name == "the reference" else "baseline"
-    for candidate in confirmation.candidates:
-        name = f"trial-{candidate.number}" if candidate.number else base
+    named = {f"trial-{c.number}" if c.number else base: c for c in confirmation.candidates}
+    for name, candidate in (named | {c.name: c for c in confirmation.references}).items():
         for role, result in [("validation", candidate.validation), ("test", candidate.test)]:
             for score in (*SCORES, result.loss_name) if result else ():
                 metrics[f"{role}/{name}/{score}"] = getattr(result, score)

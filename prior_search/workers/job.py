@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import platform
 import re
 import threading
@@ -54,6 +55,18 @@ class Job:
     @property
     def learner(self) -> str:
         return self.label or self.model.label
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model that stands in for a prior: every seed and budget gives its weights."""
+
+    prior: TaskSource
+    model: ModelConfig
+    weights: bytes
+
+    def identity(self) -> str:
+        return hashlib.sha256(self.weights).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -118,7 +131,9 @@ def _train_and_score(
         scores, seconds = _score(models, episodes, job, heartbeat)
         untrained = {"clipped_share": 0, "generate_seconds": 0, "train_seconds": 0}
         record = SeedRecord(seed=job.seed, score_seconds=seconds, **untrained)
-        return Outcome(record, scores, pd.DataFrame(), _versions(job.model))
+        return Outcome(
+            record, scores, pd.DataFrame(), _versions(job.model), job.weights if job.keep else None
+        )
     trained = sandwich.train(
         job.prior, job.model, job.training, job.seed, on_step=lambda _: heartbeat()
     )

@@ -14,7 +14,11 @@ from sandwich.devices import find_device
 
 
 def pack(trained: Trained) -> bytes:
-    tensors = storable(nn.ModuleList([trained.halfway, trained.model]).state_dict())
+    return pack_models(trained.halfway, trained.model)
+
+
+def pack_models(halfway: nn.Module, model: nn.Module) -> bytes:
+    tensors = storable(nn.ModuleList([halfway, model]).state_dict())
     return safetensors.torch.save(tensors | {"checksum": _checksum(tensors)})
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,25 +25,43 @@ from objectives.tables.repeats import distinct_rows
 from objectives.tables.sheet import as_pandas
 from objectives.tables.table import Cells
 from sandwich.building import build_model
-from sandwich.checkpoint import load_checkpoint
+from sandwich.checkpoint import PRETRAINED, load_checkpoint
 from sandwich.config import ModelConfig
 from sandwich.devices import cpu_settings, find_device
-from sandwich.estimators.encoding import encode, learn_encodings, without_copies
-from sandwich.kernel.numbers.network import KernelRegressor
+from sandwich.estimators.encoding import encode, learn_encodings
+from sandwich.estimators.weights import repeats
+from sandwich.kernel.trunk import Trunk
 from sandwich.lanes import LANES, Lane
 from sandwich.prediction import predict, with_context
 
-PRETRAINED: dict[Kind, Path] = {
-    "classification": Path(__file__).parents[1] / "pretrained.safetensors",
-    "regression": Path(__file__).parents[1] / "pretrained-regression.safetensors",
-}
 _ESTIMATORS = {"classification": "SandwichClassifier", "regression": "SandwichRegressor"}
 # Up to here float64 costs little, and the other rows that are predicted sway no digit of a row's.
 FLOAT64_ROWS = 256
-MAX_ROWS = 50_000
-MAX_COLUMNS = 2_000
-MAX_CELLS = 3_000_000
-MAX_ROW_CLASSES = 1_000_000
+
+
+class Limits(NamedTuple):
+    rows: int
+    cells: int
+    row_classes: int
+    columns: int = 2_000
+    column_classes: int = 250_000
+
+    def check(self, rows: int, columns: int, classes: int) -> None:
+        for size, limit, name, way_out in [
+            (rows, self.rows, "rows", "fit on a sample of the rows"),
+            (columns, self.columns, "columns", "select columns"),
+            (rows * columns, self.cells, "cells", "fit on fewer rows or columns"),
+            (rows * classes, self.row_classes, "row-class pairs", "merge classes"),
+            (columns * classes, self.column_classes, "column-class pairs", "merge classes"),
+        ]:
+            if size > limit:
+                raise ValueError(
+                    f"{size:,} training {name} pass the limit of {limit:,}: {way_out}."
+                )
+
+
+LIMITS = Limits(500_000, 30_000_000, 10_000_000)
+QUADRATIC_LIMITS = Limits(50_000, 3_000_000, 1_000_000)  # where every row reads every training row
 
 
 class InContext(BaseEstimator):  # type: ignore[misc]
@@ -85,26 +103,38 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         validate_data(self, table, y, skip_check_array=True)
         return table
 
-    def _remember(self, table: pd.DataFrame, y: NDArray[Any], classes: int = 1) -> None:
-        """`y` holds class codes, or numbers."""
+    def _remember(
+        self, table: pd.DataFrame, y: NDArray[Any], sample_weight: ArrayLike | None
+    ) -> NDArray[Any]:
+        """`y` holds class codes, or numbers. Returns its distinct values in the rows that count."""
         check_consistent_length(table, y)
-        _refuse_past_limits(len(table), len(table.columns), classes)
         device = find_device(self.device)
         model, recipe = load_checkpoint(
             self.checkpoint or PRETRAINED[self._task_kind], self.factory
         )
         if (kind := recipe.prior.task_kind) != self._task_kind:
             raise ConfigError(f"{self.checkpoint} was trained for {kind}: use {_ESTIMATORS[kind]}.")
+        limits = LIMITS if isinstance(model, Trunk) else QUADRATIC_LIMITS
+        counts = repeats(sample_weight, y, min(limits.rows, limits.cells // table.shape[1]))
+        if not (counted := counts > 0).all():
+            table, y, counts = table[counted], y[counted], counts[counted]
+        values, codes = np.unique(y, return_inverse=True)
+        classified = kind == "classification"
+        limits.check(int(counts.sum()), table.shape[1], len(values) if classified else 1)
         self.encodings_, x, left_out = learn_encodings(table)
         self.left_out_ = {table.columns[place]: why for place, why in left_out.items()}
         _warn_of(self.left_out_)
-        kept = without_copies(x, np.unique(y, return_inverse=True)[1])
-        self.x_train_, self.y_train_, self.learner_ = x[kept], y[kept], recipe.model.model_dump()
+        self.x_train_, self.y_train_ = (
+            x.repeat(counts, 0),
+            (codes if classified else y).repeat(counts),
+        )
+        self.learner_ = recipe.model.model_dump()
         self._read_context(model, device)
+        return values
 
     def _read_context(self, model: nn.Module, device: torch.device) -> None:
         model = model.to(device)
-        if isinstance(model, KernelRegressor) and len(self.y_train_) <= FLOAT64_ROWS:
+        if isinstance(model, Trunk) and len(self.y_train_) <= FLOAT64_ROWS:
             model = model.double()
         if self.encodings_:
             with cpu_settings(torch.get_num_threads()):
@@ -148,14 +178,3 @@ def _warn_of(left_out: dict[Any, str]) -> None:
         if isinstance(name, str) or why not in ("constant", "empty")
     ]:
         warnings.warn(f"Columns left out: {', '.join(told)}.", stacklevel=4)
-
-
-def _refuse_past_limits(rows: int, columns: int, classes: int) -> None:
-    for size, limit, name, way_out in [
-        (rows, MAX_ROWS, "rows", "fit on a sample of the rows"),
-        (columns, MAX_COLUMNS, "columns", "select columns"),
-        (rows * columns, MAX_CELLS, "cells", "fit on fewer rows or columns"),
-        (max(rows, 4 * columns) * classes, MAX_ROW_CLASSES, "row-class pairs", "merge classes"),
-    ]:
-        if size > limit:
-            raise ValueError(f"{size:,} training {name} pass the limit of {limit:,}: {way_out}.")

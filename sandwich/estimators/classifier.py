@@ -27,12 +27,11 @@ class SandwichClassifier(ClassifierMixin, InContext):  # type: ignore[misc]
 
     _task_kind = "classification"
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Takes an array, or a pandas, polars or Arrow table, with columns of any usual type."""
         table = self._training_table(X, y)
         classes, codes = _read_labels(y)
-        self._remember(table, codes, len(classes))
-        self.classes_ = classes
+        self.classes_ = classes[self._remember(table, codes, sample_weight)]
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float32]:

@@ -11,8 +11,7 @@ import pandas as pd
 from objectives.tables import identifiers
 from objectives.tables.cells import ALSO_MISSING, Spelling, Unreadable, day_numbers, moments
 from objectives.tables.columns import Column, Feature, settled_marks
-from objectives.tables.repeats import chance_of_twins, distinct_rows
-from objectives.tables.table import Cells, Floats, Indices
+from objectives.tables.table import Cells, Floats
 from sandwich.network.cells import CATEGORY_CODES
 
 _FAR = 1e12  # spreads from the centre; its square still fits float32
@@ -21,9 +20,6 @@ _DECLARED = Spelling(not_missing=frozenset(ALSO_MISSING))  # a category "none" i
 _TRUTHS = {"false": "0", "true": "1"}
 _HOLDS = {"num": "numbers", "date": "dates"}
 _IF_LABELS = "If its values are labels, give it the dtype 'category'."
-_FEWEST_COPIED = 5
-_DISAGREEING = 0.05  # of the repeated rows
-_CHANCE_TWINS = 0.05  # for each row; above this, the columns are coarse enough to repeat
 
 
 @dataclass(frozen=True)
@@ -119,25 +115,6 @@ def encode(table: pd.DataFrame, encodings: Encodings) -> Cells:
     for column, (place, encoding) in zip(x.T, encodings.items(), strict=True):
         column[:] = encoding.encode(table.iloc[:, place])
     return x
-
-
-def without_copies(x: Cells, y: Indices) -> Indices:
-    """The rows to keep: all, but for copies such as resampling makes.
-
-    A copy shows a training row its own label, and so breeds overconfidence.
-    """
-    first, places = distinct_rows(np.column_stack([x, y.astype(np.float32)]))
-    counts = np.bincount(places)
-    repeated = counts[counts > 1]
-    if len(repeated) < _FEWEST_COPIED or len(x) * chance_of_twins(x) > _CHANCE_TWINS:
-        return np.arange(len(x))
-    # A copy repeats its label too. Equal rows whose labels differ are events of their own.
-    if len(first) - len(distinct_rows(x[first])[0]) > _DISAGREEING * len(repeated):
-        return np.arange(len(x))
-    # A row far commoner than the other repeats, such as one of zeros, is a fact of the data.
-    kept = (counts > 4 * np.median(repeated))[places]
-    kept[first] = True
-    return np.flatnonzero(kept)
 
 
 def _column(cells: pd.Series, spelling: Spelling) -> Column:

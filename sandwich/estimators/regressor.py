@@ -26,9 +26,9 @@ class SandwichRegressor(RegressorMixin, InContext):  # type: ignore[misc]
 
     _task_kind = "regression"
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Takes an array, or a pandas, polars or Arrow table, with columns of any usual type."""
-        self._remember(self._training_table(X, y), _read_numbers(y))
+        self._remember(self._training_table(X, y), _read_numbers(y), sample_weight)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -40,11 +40,13 @@ class Kernel(NamedTuple):
         distances = (own[..., None] + other[:, None]).baddbmm(
             (self.metric * rows.points).mT, others.points, alpha=-2
         )
-        distances = distances.relu()
-        roots = (distances + 0.01).sqrt()  # the floor hides rounding, and the root's steep start
-        smooth, rough = self.smooth * (-distances).exp(), self.rough * (0.1 - roots).exp()
+        distances = distances.relu_()
+        roots = (distances + 0.01).sqrt_()  # the floor hides rounding, and the root's steep start
+        smooth, rough = self.smooth * (-distances).exp_(), self.rough * (0.1 - roots).exp_()
         matches = equal_codes(rows, others) if matches is None else matches
-        whole = smooth + rough + (self.effects @ matches).view_as(smooth)
+        whole = smooth + rough
+        if matches.shape[1]:
+            whole = whole + (self.effects @ matches).view_as(smooth)
         return Pairs(whole, distances, smooth, rough, roots, matches)
 
     def variances(self, rows: Rows) -> Tensor:

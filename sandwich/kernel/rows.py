@@ -52,6 +52,8 @@ def matched_columns(batch: Batch, cells: Cells) -> Tensor:
     top = (categories.round() + cells.mean(ties) / 4).topk(min(MATCHED_COLUMNS, ties.shape[1]))
     places = torch.arange(ties.shape[1], device=ties.device)
     chosen = (top.indices[..., None] == places) & (top.values[..., None] > FEW_CATEGORIES)
+    if chosen.is_cpu:  # where a look at the values costs no wait
+        chosen = chosen[:, : int(chosen.any(2).sum(1).max())]
     return chosen.to(ties.dtype)
 
 

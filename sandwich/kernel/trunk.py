@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sandwich.batch import Batch
+from sandwich.kernel.pruning import FEW_COLUMNS, useful_columns, with_columns
 from sandwich.kernel.ranges import Ranges
 from sandwich.kernel.rounds import Pace, Round, Start
 from sandwich.kernel.rows import Rows, matched_columns
@@ -24,6 +25,7 @@ class Reader(NamedTuple):
     ranges: Ranges
     fitted: Fitted
     matched: Tensor  # (tasks, matched columns, columns), one-hot
+    kept: Tensor | None = None  # the places of the columns that it reads, if not all
 
 
 class Trunk(nn.Module):
@@ -49,7 +51,7 @@ class Trunk(nn.Module):
         """The LANDMARKS training rows that the rounds read, of one task that has more."""
 
     @abstractmethod
-    def _extend(self, batch: Batch, sample: Tensor, memory: Any) -> Any:
+    def _extend(self, batch: Batch, memory: Any) -> Any:
         """From the memory of that sample, one that fits all the rows."""
 
     def forward(self, batch: Batch, memory: Any = None) -> Tensor:
@@ -62,6 +64,7 @@ class Trunk(nn.Module):
             if memory is None and train_rows <= LANDMARKS:
                 memory, test = self._build_memory(batch, Ranges.of(batch))
             memory, answers = memory or self.remember(batch), []
+            batch = with_columns(replace(batch, x_train=batch.x_train[:, :1]), memory.reader.kept)
             for part in chunks(batch.x_test.shape[1]):
                 x = batch.x_test[:, part]
                 rows = test.part(part) if test else self._read(batch, x, memory.reader)
@@ -74,8 +77,17 @@ class Trunk(nn.Module):
         if batch.x_train.shape[1] <= LANDMARKS:
             return self._build_memory(batch, Ranges.of(batch))[0]
         sample = self._sample(batch)
-        few = replace(batch, x_train=batch.x_train[:, sample], y_train=batch.y_train[:, sample])
-        return self._extend(batch, sample, self._build_memory(few, Ranges.of(batch))[0])
+
+        def of_sample(batch: Batch) -> Any:
+            few = replace(batch, x_train=batch.x_train[:, sample], y_train=batch.y_train[:, sample])
+            return self._build_memory(few, Ranges.of(batch))[0]
+
+        memory, kept = of_sample(batch), None
+        if batch.x_train.shape[2] > 2 * FEW_COLUMNS:
+            kept = useful_columns(batch, memory.kernel, memory.reader.matched)
+            memory = of_sample(batch := with_columns(batch, kept))
+        reader = memory.reader._replace(kept=kept)
+        return self._extend(batch, memory._replace(reader=reader))
 
     def _cast(self, batch: Batch) -> Batch:
         """In the precision of the weights, which may be float64."""

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from dagzoo import ConfigError
 from prior_search.cli import app
 from sandwich import SandwichRegressor
-from sandwich.estimators.base import PRETRAINED
+from sandwich.checkpoint import PRETRAINED
 
 LABELS = ["=1+1", "-2", "Größe", "YES"]
 

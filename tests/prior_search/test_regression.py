@@ -1,6 +1,7 @@
 """A regression study, through the whole loop."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import prior_search
 from dagzoo import ConfigError
 from prior_search.settings.loading import SHIPPED, load_study
 from sandwich import SandwichRegressor, load_checkpoint
+from sandwich.checkpoint import PRETRAINED
 
 REGRESSION = {"task": "regression"}
 
@@ -139,3 +141,26 @@ def test_one_regression_part_makes_a_regression_mixture(tmp_path):
     assert {(task.metadata["part"], task.kind) for task in tasks} == {
         (p, "regression") for p in "ab"
     }
+
+
+def test_a_verdict_on_own_tables_also_shows_what_ships(home, ran):
+    found = prior_search.show_study(home / "study").confirmation
+    assert [each.name for each in found.references] == ["tuned-regression", "pretrained"]
+    assert all(each.validation and f" {each.name} " in ran[1].stdout for each in found.references)
+    assert found.against.keys() == ({"tuned-regression", "pretrained"} if found.judged else set())
+    assert found.comparison is None or found.comparison.challengers == 1
+
+
+def test_compare_takes_checkpoints(scheduler, tmp_path):
+    options = {"scheduler": scheduler, "quiet": True, "overrides": {"suite.families": ["wide"]}}
+    copy = shutil.copy(PRETRAINED["regression"], tmp_path)
+    same = prior_search.compare_priors([copy, "pretrained"], "smoke", **options)
+    assert same.comparison.relative_crps.value == same.comparison.J.high == 0
+    compared = prior_search.compare_priors(
+        ["filtered", copy], "smoke", budget_scale=[1, 2], **options
+    )
+    assert compared.judged.test == same.judged.test
+    assert compared.comparison.relative_crps.value < 0
+    assert not compared.saving
+    with pytest.raises(ConfigError, match="trained for classification"):
+        prior_search.compare_priors([copy, PRETRAINED["classification"]], "smoke", **options)

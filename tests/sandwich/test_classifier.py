@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sandwich import SandwichClassifier
-from sandwich.estimators.base import PRETRAINED
+from sandwich.checkpoint import PRETRAINED
 
 Y = np.arange(60) % 2
 LEVEL = Y * 100 + np.arange(60) // 2  # tells the classes apart, and never repeats

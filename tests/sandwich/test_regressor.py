@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dagzoo import ConfigError
 from sandwich import SandwichClassifier, SandwichRegressor
-from sandwich.estimators.base import PRETRAINED
+from sandwich.checkpoint import PRETRAINED
 
 X, Y = make_friedman1(600, noise=1, random_state=0)
 

@@ -8,7 +8,7 @@ import pytest
 import skops.io
 
 from sandwich import SandwichClassifier, SandwichRegressor
-from sandwich.estimators.base import PRETRAINED
+from sandwich.checkpoint import PRETRAINED
 
 
 @pytest.mark.parametrize(

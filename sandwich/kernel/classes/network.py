@@ -60,6 +60,10 @@ class Memory(NamedTuple):
     discriminants: tuple[Discriminant, ...] = ()  # of the kernel's guesses, and of the trend's
     weighing: Weighing | None = None
 
+    @property
+    def kernel(self) -> Kernel:
+        return self.guesser.kernel
+
 
 class KernelClassifier(Trunk):
     """Maps a Batch to logits, of shape (tasks, test rows, classes)."""
@@ -83,7 +87,7 @@ class KernelClassifier(Trunk):
     ) -> Heard:
         """`own` is the one-hot label of rows that are training rows."""
         padding = _FAR * (1 - memory.one_hot.sum(1, keepdim=True))
-        distances = padding.addcdiv(distances, memory.guesser.kernel.metric.sum(1, keepdim=True))
+        distances = padding.addcdiv(distances, memory.kernel.metric.sum(1, keepdim=True))
         pairs = zip(memory.discriminants, guesses, strict=True)
         analysed = [each.scores(guess, own, memory.coding) for each, guess in pairs]
         return self.read_out.hear(
@@ -146,7 +150,7 @@ class KernelClassifier(Trunk):
         order, y = by_content(batch.x_train[0]), batch.y_train[0]
         return draw(order[y[order].argsort(stable=True)], _rarity(y), LANDMARKS)
 
-    def _extend(self, batch: Batch, sample: Tensor, memory: Memory) -> Memory:
+    def _extend(self, batch: Batch, memory: Memory) -> Memory:
         """New landmarks lie where the classes meet. Their weights are fit to all rows, twice."""
 
         def read(places: slice | Tensor) -> Rows:
@@ -154,7 +158,7 @@ class KernelClassifier(Trunk):
             return _whitened(rows, memory.whitening)
 
         labels, y = _labels(batch), batch.y_train[0]
-        one_hot, parts, kernel = labels.one_hot, chunks(len(y)), memory.guesser.kernel
+        one_hot, parts, kernel = labels.one_hot, chunks(len(y)), memory.kernel
         guesses = torch.cat([memory.guesser.guess(read(part))[0] for part in parts], 2)
         chances, coding = memory.coding.chances(guesses), Coding.of(labels)
         best = chances[0].topk(min(2, chances.shape[1]), 0).values

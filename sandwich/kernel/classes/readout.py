@@ -56,8 +56,9 @@ class Readout(nn.Module):
         """`distances` are to the rows that `one_hot` labels: in a unit metric, and huge to none."""
         sharpness = self.sharpness(normalise(task)).exp()[..., None, None]
         nearest = distances.amin(2, keepdim=True)
-        near = ((nearest - distances) * (2 * sharpness[0])).exp()
-        very_near = ((nearest - distances) * (10 * sharpness[1])).exp()
+        gaps = nearest - distances
+        near = (gaps * (2 * sharpness[0])).exp_()
+        very_near = (gaps * (10 * sharpness[1])).exp_()
         counts = torch.stack([one_hot @ each.mT for each in (very_near, near)], 1)
         totals = counts.sum(2, keepdim=True)
         votes = ((counts + 0.3 * coding.shares[:, None] + 0.01) / (totals + 0.3)).log()
@@ -123,7 +124,7 @@ class Readout(nn.Module):
         )
         expected = (states * beliefs).sum(2, keepdim=True)
         states = states + self.refine(torch.cat([states, expected.expand_as(states)]))
-        heat, doubt = self.temper(expected)
+        heat, doubt = self.temper.forward(expected)
         # Where the training rows are more alike than a new row is like them, they promise too much.
         believed = (logits * classes).lerp(plain * classes, (doubt - 2).sigmoid())
-        return (believed * soft_clip(heat, 3.0).exp() + self.correct(states)[0]).mT
+        return (believed * soft_clip(heat, 3.0).exp() + self.correct.forward(states)[0]).mT

@@ -57,7 +57,7 @@ class KernelRegressor(Trunk):
         order = order[batch.y_train[0, order].argsort(stable=True)]
         return order[(2 * torch.arange(LANDMARKS) + 1) * len(order) // (2 * LANDMARKS)]
 
-    def _extend(self, batch: Batch, sample: Tensor, memory: Memory) -> Memory:
+    def _extend(self, batch: Batch, memory: Memory) -> Memory:
         landmarks, y = memory.context, memory.scales.coded(batch.y_train)
 
         def near(part: slice) -> Tensor:
