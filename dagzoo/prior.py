@@ -236,6 +236,9 @@ class TaskBlock(Numbers):
     group_share: Share = _added(
         0.0, "Share of tasks whose training rows are repeated measures of fewer subjects."
     )
+    known_subject_share: Share = _added(
+        0.0, "Share of those tasks whose test rows are further measures of the same subjects."
+    )
     imbalance: float = _about(
         0.0, "Class shares are raised to the power 1 + imbalance: -1 balances them.", ge=-1, le=2
     )

@@ -198,7 +198,8 @@ class Sampler:
         kept = [q for q in shuffled if varies[q]]
         x, categories = x.take(kept, 0), categories.take(kept)
         if (rng := self.rng.child(Part.GROUPS)).random() < self.prior.task.group_share:
-            group_rows(rng, x, categories, y, train)
+            known = rng.child(0).random() < self.prior.task.known_subject_share
+            group_rows(rng, x, categories, y, train, len(y) if known else train)
         plain = coarsen(self.rng.child(Part.SCALES), observation, x, categories, train)
         reshape_marginals(self.rng.child(Part.MARGINALS), observation, x, plain, train)
         rng, law = self.rng.child(Part.MISSING), None

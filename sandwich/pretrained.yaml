@@ -16,7 +16,7 @@ mixture:
     prior: *plain
     weight: 4
     sizes: {train_rows: [40, 320], test_rows: 64, features: [2, 20]}
-    task: {group_share: 1, bayes_error: 0.25}
+    task: {group_share: 1, known_subject_share: 0.5, bayes_error: 0.25}
   tiny:
     prior: *plain
     weight: 4
@@ -30,4 +30,4 @@ mixture:
     prior: *plain
     weight: 1
     sizes: {train_rows: [300, 700], test_rows: 128, features: [2, 20]}
-    task.group_share: 0.3
+    task: {group_share: 0.3, known_subject_share: 0.5}

@@ -36,11 +36,7 @@ class Kernel(NamedTuple):
         return pairs._replace(whole=pairs.whole.baddbmm((self.gates * rows.keys).mT, others.keys))
 
     def without_keys(self, rows: Rows, others: Rows, matches: Tensor | None = None) -> Pairs:
-        own, other = ((self.metric * x.points.square()).sum(1) for x in (rows, others))
-        distances = (own[..., None] + other[:, None]).baddbmm(
-            (self.metric * rows.points).mT, others.points, alpha=-2
-        )
-        distances = distances.relu_()
+        distances = squared_distances(rows.points, others.points, self.metric)
         roots = (distances + 0.01).sqrt_()  # the floor hides rounding, and the root's steep start
         smooth, rough = self.smooth * (-distances).exp_(), self.rough * (0.1 - roots).exp_()
         matches = equal_codes(rows, others) if matches is None else matches
@@ -55,6 +51,11 @@ class Kernel(NamedTuple):
             self.effects @ rows.codes.isfinite().to(rows.codes.dtype) + self.smooth + self.rough
         )[:, 0]
         return (self.gates * rows.keys.square()).sum(1) + effects
+
+
+def squared_distances(points: Tensor, others: Tensor, metric: Tensor) -> Tensor:
+    own, other = ((metric * x.square()).sum(1) for x in (points, others))
+    return (own[..., None] + other[:, None]).baddbmm((metric * points).mT, others, alpha=-2).relu_()
 
 
 def equal_codes(rows: Rows, others: Rows) -> Tensor:

@@ -239,6 +239,7 @@ CASES = {
     "target.rounded_share": (1, 0, distinct_targets, LINEAR),
     "task.ordinal_share": (0, 1, order_of_classes, {"layout.factor_share": 1, "task.classes": 5}),
     "task.group_share": (1, 0, nearest_row, {}),
+    "task.known_subject_share": (0, 1, transfer, {"task.group_share": 1}),
     "task.tree_win_share": (0, 1, trees_lead, EASY),
     "task.aimed_share": (0, 1, lambda t: -abs(skill(t) - 0.4), {"task.aimed_skill": [0.4, 0.4]}),
     "task.aimed_skill": ([0.1, 0.2], [0.5, 0.7], skill, {"task.aimed_share": 1}),

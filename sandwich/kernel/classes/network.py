@@ -10,7 +10,7 @@ from sandwich.kernel.classes.discriminant import Discriminant
 from sandwich.kernel.classes.readout import Heard, Readout, Weighing
 from sandwich.kernel.classes.targets import Coding, clues_of
 from sandwich.kernel.evidence import evidence_of
-from sandwich.kernel.kernels import Kernel, equal_codes, solve
+from sandwich.kernel.kernels import Kernel, equal_codes, solve, squared_distances
 from sandwich.kernel.landmarks import Fit, by_content, draw
 from sandwich.kernel.rounds import Pace, State
 from sandwich.kernel.rows import Context, Rows
@@ -23,6 +23,7 @@ PACE = Pace(evidence=0.35, heads=1.0)
 JUDGED_ROWS = 4096  # the most whose left-out guesses weigh the messages
 _GIVE = 0.8  # how far a target follows a guess that has passed it
 _FAR = 1e6
+_EVEN = 3  # channels of a column's points that the even metric reads
 
 
 class Guesser(NamedTuple):
@@ -53,6 +54,7 @@ class Memory(NamedTuple):
     reader: Reader
     whitening: Tensor  # (2, tasks, columns, columns)
     trend: Tensor  # (tasks, classes, columns): its slopes
+    even: Tensor  # (tasks, 1, 1): the metric that treats all columns alike
     state: State
     coding: Coding
     guesser: Guesser
@@ -75,23 +77,30 @@ class KernelClassifier(Trunk):
     def _answer(self, x: Tensor, rows: Rows, memory: Memory) -> Tensor:
         assert memory.weighing is not None
         guesses, distances = memory.guesser.guess(_whitened(rows, memory.whitening))
-        heard = self._hear(memory, (guesses, memory.trend @ rows.plain), distances)
+        both = guesses, memory.trend @ rows.plain
+        heard = self._hear(memory, rows, both, distances, 1 - memory.one_hot.sum(1, keepdim=True))
         return self.read_out.forward(heard, memory.weighing, memory.coding)
 
     def _hear(
         self,
         memory: Memory,
+        rows: Rows,
         guesses: tuple[Tensor, Tensor],
         distances: Tensor,
+        hidden: Tensor,
         own: Tensor | None = None,
     ) -> Heard:
-        """`own` is the one-hot label of rows that are training rows."""
-        padding = _FAR * (1 - memory.one_hot.sum(1, keepdim=True))
-        distances = padding.addcdiv(distances, memory.kernel.metric.sum(1, keepdim=True))
+        """`hidden` is 1 for a landmark that a row must not read; `own`, a training row's label."""
+        far, theirs = (
+            _FAR * hidden,
+            memory.guesser.landmarks.points[:, : _EVEN * rows.plain.shape[1]],
+        )
+        even = squared_distances(rows.points[:, : theirs.shape[1]], theirs, memory.even).add(far)
+        tuned = far.addcdiv(distances, memory.kernel.metric.sum(1, keepdim=True))
         pairs = zip(memory.discriminants, guesses, strict=True)
         analysed = [each.scores(guess, own, memory.coding) for each, guess in pairs]
         return self.read_out.hear(
-            *guesses, analysed, distances, memory.one_hot, memory.coding, memory.state.task
+            *guesses, analysed, (tuned, even), memory.one_hot, memory.coding, memory.state.task
         )
 
     def _weighed(
@@ -107,7 +116,8 @@ class KernelClassifier(Trunk):
         memory = memory._replace(
             discriminants=tuple(Discriminant.of(each, one_hot, coding) for each in guesses)
         )
-        heard = self._hear(memory, guesses, distances.masked_fill(itself, _FAR), one_hot)
+        hidden = 1 + itself - memory.one_hot.sum(1, keepdim=True)
+        heard = self._hear(memory, context.rows, guesses, distances, hidden, one_hot)
         facts = coding.facts(context, guesses[0])[0]
         return memory._replace(
             weighing=self.read_out.weigh(heard, one_hot, facts, coding, memory.state.task)
@@ -141,8 +151,9 @@ class KernelClassifier(Trunk):
             if refine is not self.rounds[-1]:
                 evidence = evidence_of(kernel, pairs, noise, solution, context, matched)
                 state = state._replace(evidence=evidence)
+        even = columns.shares.amax(1)[:, None, None] / _EVEN
         guesser = Guesser.of(kernel, rows, solution.weights, offset)
-        memory = Memory(reader, turns, trend.slopes, state, coding, guesser, labels.one_hot)
+        memory = Memory(reader, turns, trend.slopes, even, state, coding, guesser, labels.one_hot)
         itself = torch.eye(y.shape[2], dtype=torch.bool, device=y.device)
         return self._weighed(memory, context, (guesses, linear), pairs.distances, itself)
 
@@ -187,7 +198,9 @@ class KernelClassifier(Trunk):
         pairs = kernel.between(rows, landmarks)
         guesses = offset + targets - fit.residuals(pairs.whole, targets, noise[..., judged])
         memory = memory._replace(coding=coding, guesser=guesser, one_hot=one_hot[..., chosen])
-        context = context._replace(marks=one_hot[..., judged], mask=labels.rows[..., judged])
+        context = context._replace(
+            rows=rows, marks=one_hot[..., judged], mask=labels.rows[..., judged]
+        )
         both = guesses, memory.trend @ rows.plain
         return self._weighed(memory, context, both, pairs.distances, judged[:, None] == chosen)
 

@@ -8,37 +8,41 @@ from torch.nn.functional import silu, softplus
 
 from sandwich.kernel.classes.calibration import fitted, logits_of
 from sandwich.kernel.classes.targets import Coding
+from sandwich.kernel.rounds import TASK_FACTS
 from sandwich.network.latents import normalise
 from sandwich.network.layers import Dense, Perceptron, soft_clip
 
 # The first weight of each message: the class shares, the kernel's guess as it is and as a
 # probability's logarithm, the trend's guess, the discriminants of both guesses, and the votes
-# of the very near and the near rows.
-_FIRST = (0.6, 0.6, 0.3, 0.0, 0.5, 0.15, 0.1, 0.05)
+# of the very near and the near rows, and of those that are near in all columns alike.
+_FIRST = (0.6, 0.6, 0.3, 0.0, 0.5, 0.1, 0.3, -0.2, 0.05)
 MESSAGES = len(_FIRST)
+REMOTENESS = 4  # under each metric: of the nearest training row, and how few are as near
 
 
 class Heard(NamedTuple):
     messages: Tensor  # (tasks, MESSAGES, classes, rows)
-    remoteness: Tensor  # (tasks, 2, rows): of the nearest training row, and of the near ones
+    remoteness: Tensor  # (tasks, REMOTENESS, rows)
 
 
 class Weighing(NamedTuple):
     prior: Tensor  # (tasks, MESSAGES, 1), as is the next
     weights: Tensor
-    remoteness: Tensor  # (tasks, 2, 1): a training row's, from the others
+    remoteness: Tensor  # (tasks, REMOTENESS, 1): a training row's, from the others
     task: Tensor  # (width, tasks)
 
 
 class Readout(nn.Module):
     def __init__(self, width: int, latent_width: int) -> None:
         super().__init__()
-        self.sharpness = Dense(latent_width, 2, gain=0.05)
-        self.survey = Perceptron(latent_width + 14, width, latent_width, gain=0.5)
+        self.sharpness = Dense(latent_width, 3, gain=0.05)
+        self.survey = Perceptron(
+            latent_width + TASK_FACTS + 2 * REMOTENESS, width, latent_width, gain=0.5
+        )
         self.believe = Dense(latent_width, 2 * MESSAGES, gain=0.05)
         self.first = nn.Parameter(torch.tensor(_FIRST)[:, None])
         self.task = Dense(latent_width + MESSAGES, width, gain=0.5)
-        self.take = Dense(MESSAGES + 8, width)
+        self.take = Dense(MESSAGES + 2 * REMOTENESS + 4, width)
         self.refine = Perceptron(2 * width, width, width, gain=0.5)
         self.correct = Dense(width, 1, gain=0.02)
         self.temper = Dense(width, 2, gain=0.02)
@@ -48,18 +52,19 @@ class Readout(nn.Module):
         guesses: Tensor,
         linear: Tensor,
         analysed: list[Tensor],
-        distances: Tensor,
+        distances: tuple[Tensor, Tensor],
         one_hot: Tensor,
         coding: Coding,
         task: Tensor,
     ) -> Heard:
-        """`distances` are to the rows that `one_hot` labels: in a unit metric, and huge to none."""
+        """`distances` are to the rows that `one_hot` labels: by the kernel's metric, and an even one."""
         sharpness = self.sharpness(normalise(task)).exp()[..., None, None]
-        nearest = distances.amin(2, keepdim=True)
-        gaps = nearest - distances
+        nearest, evenly = (each.amin(2, keepdim=True) for each in distances)
+        gaps = nearest - distances[0]
+        alike = ((evenly - distances[1]) * (4 * sharpness[2] / (evenly + 0.01))).exp_()
         near = (gaps * (2 * sharpness[0])).exp_()
         very_near = (gaps * (10 * sharpness[1])).exp_()
-        counts = torch.stack([one_hot @ each.mT for each in (very_near, near)], 1)
+        counts = torch.stack([one_hot @ each.mT for each in (very_near, near, alike)], 1)
         totals = counts.sum(2, keepdim=True)
         votes = ((counts + 0.3 * coding.shares[:, None] + 0.01) / (totals + 0.3)).log()
         chances, base = (
@@ -75,11 +80,9 @@ class Readout(nn.Module):
             *analysed,
         ]
         messages = torch.cat([torch.stack(own, 1), votes], 1) * coding.classes[:, None]
-        remoteness = [
-            (nearest.mT.clamp(max=100) + 0.002).log() / 2,
-            totals[:, 1].clamp(min=1).log() / -2,
-        ]
-        return Heard(messages, torch.cat(remoteness, 1))
+        fewness = totals[:, 1:, 0].clamp(min=1).log() / -2
+        reach = (torch.cat([nearest, evenly], 2).mT.clamp(max=100) + 0.002).log() / 2
+        return Heard(messages, torch.cat([fewness, reach], 1))
 
     def weigh(
         self, heard: Heard, one_hot: Tensor, facts: Tensor, coding: Coding, task: Tensor
@@ -126,5 +129,6 @@ class Readout(nn.Module):
         states = states + self.refine(torch.cat([states, expected.expand_as(states)]))
         heat, doubt = self.temper.forward(expected)
         # Where the training rows are more alike than a new row is like them, they promise too much.
-        believed = (logits * classes).lerp(plain * classes, (doubt - 2).sigmoid())
+        gap = of_rows[:, -1:]
+        believed = (logits * classes).lerp(plain * classes, (doubt + 5 * gap - 4).sigmoid())
         return (believed * soft_clip(heat, 3.0).exp() + self.correct.forward(states)[0]).mT
