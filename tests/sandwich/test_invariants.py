@@ -12,12 +12,12 @@ from sandwich.network import attention
 CPU = torch.device("cpu")
 
 
-@pytest.fixture(scope="module", params=["sandwich", "transformer"])
+@pytest.fixture(scope="module", params=["sandwich", "transformer", "kernel"])
 def trained(request, trained):
-    """Both of our own networks keep these invariants."""
+    """All of our own networks keep these invariants."""
     if request.param == "sandwich":
         return trained
-    training = sandwich.Training(cells=250_000, device="cpu")
+    training = sandwich.Training(cells=250_000, batch_tasks=4, device="cpu")
     return sandwich.train(trained.prior, sandwich.ModelConfig(name=request.param), training, 0)
 
 

@@ -26,7 +26,10 @@ class Discriminant(NamedTuple):
         usual = covariance.diagonal(0, 1, 2).sum(1)[:, None, None] / coding.freedom
         ridge = usual * (coding.freedom / rows + 0.01) + 0.002 + 0.5 * coding.freedom / rows**1.5
         identity = torch.eye(len(means[0]), dtype=means.dtype, device=means.device)
-        return cls(means, torch.linalg.inv_ex(covariance + ridge * identity).inverse)
+        return cls(
+            _steadied(means, counts, coding, identity),
+            torch.linalg.inv_ex(covariance + ridge * identity).inverse,
+        )
 
     def scores(self, guesses: Tensor, own: Tensor | None, coding: Coding) -> Tensor:
         """(tasks, classes, rows): log densities under Student's t. A row leaves its `own` mean."""
@@ -38,3 +41,15 @@ class Discriminant(NamedTuple):
         if own is not None:
             distances = distances * (1 + own / (coding.counts - 1).clamp(min=1)).square()
         return -(coding.freedom + 8) / 4 * (distances / 8).log1p()
+
+
+def _steadied(means: Tensor, counts: Tensor, coding: Coding, identity: Tensor) -> Tensor:
+    """A rare class's few left-out guesses say little, and its only one misleads.
+
+    So each mean moves towards the class's own target, shrunk as the others' are.
+    """
+    ideal, known = (identity - coding.shares.mT) / coding.scale, (counts - 1).relu()
+    sizes = ideal.square().sum(2, keepdim=True)
+    reach = (known * (means * ideal).sum(2, keepdim=True) / (sizes + 1e-6)).sum(1, keepdim=True)
+    reach = ((reach + 1) / (known.sum(1, keepdim=True) + 2)).clamp(min=0.02)
+    return (reach * ideal).lerp(means, known / (known + 3))
