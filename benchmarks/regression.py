@@ -33,7 +33,7 @@ from prior_search.settings.loading import load_study
 from prior_search.workers.job import Job, run_job
 from sandwich.checkpoint import PRETRAINED
 
-CELLS = {"sandwich": 5_000_000, "transformer": 6_000_000}
+CELLS = {"sandwich": 4_500_000, "transformer": 5_500_000}
 SPEED_SIZES = [(100, 10, 100), (1_000, 20, 10_000), (10_000, 100, 100_000)]
 catboost = partial(CatBoostRegressor, verbose=0, thread_count=1, allow_writing_files=False)
 

@@ -29,8 +29,8 @@ from sandwich.checkpoint import PRETRAINED, load_checkpoint
 from sandwich.config import ModelConfig
 from sandwich.devices import cpu_settings, find_device
 from sandwich.estimators.encoding import encode, learn_encodings
-from sandwich.estimators.weights import repeats
-from sandwich.kernel.trunk import Trunk
+from sandwich.estimators.weights import read_weights
+from sandwich.kernel.trunk import Trunk, WeightedBatch
 from sandwich.lanes import LANES, Lane
 from sandwich.prediction import predict, with_context
 
@@ -115,7 +115,12 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         if (kind := recipe.prior.task_kind) != self._task_kind:
             raise ConfigError(f"{self.checkpoint} was trained for {kind}: use {_ESTIMATORS[kind]}.")
         limits = LIMITS if isinstance(model, Trunk) else QUADRATIC_LIMITS
-        counts = repeats(sample_weight, y, min(limits.rows, limits.cells // table.shape[1]))
+        counts, weights = read_weights(sample_weight, len(y))
+        if weights is not None and not isinstance(model, Trunk):
+            raise ValueError(
+                f"A checkpoint of the {recipe.model.label} takes sample_weight only as small whole "
+                "numbers, which repeat rows."
+            )
         if not (counted := counts > 0).all():
             table, y, counts = table[counted], y[counted], counts[counted]
         values, codes = np.unique(y, return_inverse=True)
@@ -128,6 +133,12 @@ class InContext(BaseEstimator):  # type: ignore[misc]
             x.repeat(counts, 0),
             (codes if classified else y).repeat(counts),
         )
+        self.row_weights_, self.class_weights_ = None, np.ones(len(values) if classified else 1)
+        if weights is not None:
+            # A class's mean weight scales its odds exactly; the rest is left to the network.
+            weights, strata = weights[counted], codes * classified
+            self.class_weights_ = np.bincount(strata, weights) / np.bincount(strata)
+            self.row_weights_ = weights / self.class_weights_[strata]
         self.learner_ = recipe.model.model_dump()
         self._read_context(model, device)
         return values
@@ -139,6 +150,9 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         if self.encodings_:
             with cpu_settings(torch.get_num_threads()):
                 batch = LANES[self._task_kind].encode([self._task(self.x_train_[:1])], device)[0]
+                if self.row_weights_ is not None:
+                    weights = torch.tensor(self.row_weights_[None, None], device=device)
+                    batch = WeightedBatch(**vars(batch), weights=weights)
                 model = with_context(model, batch)
         self.model_ = model
 

@@ -37,10 +37,11 @@ class SandwichClassifier(ClassifierMixin, InContext):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float32]:
         """(rows, classes) probabilities, in the order of `classes_`."""
         table = self._new_table(X)
-        if not self.encodings_:  # no column says anything
-            shares = np.bincount(self.y_train_) / len(self.y_train_)
-            return np.tile(shares.astype(np.float32), (len(table), 1))
-        return self._predict(table)
+        if self.encodings_:
+            odds = self._predict(table) * self.class_weights_
+        else:  # no column says anything
+            odds = np.tile(np.bincount(self.y_train_) * self.class_weights_, (len(table), 1))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The likeliest class of each row."""

@@ -35,7 +35,7 @@ class SandwichRegressor(RegressorMixin, InContext):  # type: ignore[misc]
         """The mean of each row's predicted distribution."""
         table = self._new_table(X)
         if not self.encodings_:  # no column says anything
-            return np.full(len(table), self.y_train_.mean())
+            return np.full(len(table), np.average(self.y_train_, weights=self.row_weights_))
         return self._predict(table, RegressionMean())
 
     def predict_quantiles(self, X: ArrayLike, levels: ArrayLike = (0.05, 0.5, 0.95)) -> Floats:

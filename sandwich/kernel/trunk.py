@@ -1,14 +1,16 @@
 """What both kernel networks share: reading the cells, and the rounds."""
 
 from abc import abstractmethod
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from sandwich.batch import Batch
-from sandwich.kernel.pruning import FEW_COLUMNS, useful_columns, with_columns
+from sandwich.kernel.kernels import Kernel
+from sandwich.kernel.pruning import FEW_COLUMNS, useful_columns, weak_slopes, with_columns
 from sandwich.kernel.ranges import Ranges
 from sandwich.kernel.rounds import Pace, Round, Start
 from sandwich.kernel.rows import Rows, matched_columns
@@ -26,6 +28,25 @@ class Reader(NamedTuple):
     fitted: Fitted
     matched: Tensor  # (tasks, matched columns, columns), one-hot
     kept: Tensor | None = None  # the places of the columns that it reads, if not all
+    slopes: Tensor | None = None  # (columns,): the least gates of the columns' plain scores
+
+    def floored(self, kernel: Kernel) -> Kernel:
+        if self.slopes is None:
+            return kernel
+        floor = pad(self.slopes, (0, kernel.gates.shape[1] - len(self.slopes)))
+        return kernel._replace(gates=kernel.gates + floor[:, None])
+
+
+@dataclass(frozen=True)
+class WeightedBatch(Batch):
+    """For `remember`. A row's weight divides its noise."""
+
+    weights: Tensor  # (tasks, 1, train rows), with a mean of 1
+
+
+def row_weights(batch: Batch) -> Tensor:
+    ones = torch.ones_like(batch.x_train[:, None, :, 0])
+    return batch.weights.to(ones) if isinstance(batch, WeightedBatch) else ones
 
 
 class Trunk(nn.Module):
@@ -78,14 +99,17 @@ class Trunk(nn.Module):
             return self._build_memory(batch, Ranges.of(batch))[0]
         sample = self._sample(batch)
 
-        def of_sample(batch: Batch) -> Any:
+        def of_sample(batch: Batch, slopes: Tensor) -> Any:
             few = replace(batch, x_train=batch.x_train[:, sample], y_train=batch.y_train[:, sample])
-            return self._build_memory(few, Ranges.of(batch))[0]
+            if isinstance(few, WeightedBatch):
+                few = replace(few, weights=few.weights[..., sample])
+            return self._build_memory(few, Ranges.of(batch), slopes)[0]
 
-        memory, kept = of_sample(batch), None
+        slopes = weak_slopes(batch, Ranges.of(batch))
+        memory, kept = of_sample(batch, slopes), None
         if batch.x_train.shape[2] > 2 * FEW_COLUMNS:
-            kept = useful_columns(batch, memory.kernel, memory.reader.matched)
-            memory = of_sample(batch := with_columns(batch, kept))
+            kept = useful_columns(memory.kernel, memory.reader.matched, slopes)
+            memory = of_sample(batch := with_columns(batch, kept), slopes[kept])
         reader = memory.reader._replace(kept=kept)
         return self._extend(batch, memory._replace(reader=reader))
 
@@ -101,14 +125,16 @@ class Trunk(nn.Module):
         few = replace(batch, x_test=inside, y_train=batch.y_train[:, :1])
         return Rows.of(inside, self.encode_cells(few, reader.fitted), reader.ranges, reader.matched)
 
-    def _build_memory(self, batch: Batch, ranges: Ranges) -> tuple[Any, Rows]:
+    def _build_memory(
+        self, batch: Batch, ranges: Ranges, slopes: Tensor | None = None
+    ) -> tuple[Any, Rows]:
         """With the test rows, since one pass over all cells is cheaper than two."""
         batch, train_rows = (
             replace(batch, x_test=ranges.inside(batch.x_test)),
             batch.x_train.shape[1],
         )
         cells = self.encode_cells(batch)
-        reader = Reader(ranges, cells.fitted, matched_columns(batch, cells))
+        reader = Reader(ranges, cells.fitted, matched_columns(batch, cells), None, slopes)
         rows = Rows.of(torch.cat([batch.x_train, batch.x_test], 1), cells, ranges, reader.matched)
         train, test = rows.part(slice(train_rows)), rows.part(slice(train_rows, None))
         return self._learn(batch, reader, train, self.summarise_columns(cells)), test

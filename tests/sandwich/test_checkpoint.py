@@ -82,7 +82,7 @@ def test_no_changed_byte_goes_unnoticed(path):
 @pytest.mark.parametrize("data", [b"\xff" * 8, bytes(64), np.random.default_rng(0).bytes(64)])
 def test_damage_is_told_without_a_checksum_too(tmp_path, data):
     path = tmp_path / "old.safetensors"
-    path.write_bytes(PRETRAINED.read_bytes())
+    path.write_bytes(RELEASED.read_bytes())
     overwrite(path, path.stat().st_size // 2, data)
     with pytest.raises(ConfigError, match=r"old\.safetensors is damaged.*train it again"):
         sandwich.load_checkpoint(path)

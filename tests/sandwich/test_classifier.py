@@ -1,5 +1,6 @@
 import datetime as dt
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -121,14 +122,7 @@ def test_a_label_is_the_same_as_text_and_as_a_number():
     assert probabilities(Y[:, None] == 1, [[0.0], [1.0]]).argmax(1).tolist() == [0, 1]
 
 
-def test_copies_of_rows_add_no_confidence_but_counts_of_coarse_rows_do(noisy):
-    noisy["c"] = np.cos(LEVEL)
-    copied = probabilities(pd.concat([noisy] * 3), noisy, np.tile(Y, 3))
-    np.testing.assert_allclose(copied, probabilities(noisy, noisy), atol=1e-4)
-    with_zeros = np.vstack(
-        [np.tile(np.sin(np.arange(240)).reshape(30, 8), (2, 1)), np.zeros((20, 8))]
-    )
-    assert len(SandwichClassifier().fit(with_zeros, [*Y, *[0] * 20]).y_train_) == 30 + 20
+def test_counts_of_coarse_rows_add_confidence():
     coarse = np.arange(120)[:, None] % 6
     mostly = (coarse[:, 0] % 2) ^ (np.arange(120) < 12)
     assert probabilities(coarse, [[1]], mostly)[0, 1] > 0.75
@@ -177,12 +171,21 @@ def test_bad_input_names_its_cause(noisy):
 @pytest.mark.parametrize(
     ("shape", "classes", "message"),
     [
-        ((50_001, 1), 2, "50,001 training rows"),
+        ((500_001, 1), 2, "500,001 training rows"),
         ((4, 2001), 2, "2,001 training columns"),
-        ((20_000, 200), 2, "4,000,000 training cells"),
-        ((10_000, 1), 200, "row-class pairs"),
+        ((200_000, 200), 2, "40,000,000 training cells"),
+        ((100_000, 1), 200, "row-class pairs"),
     ],
 )
 def test_limits(shape, classes, message):
     with pytest.raises(ValueError, match=message):
         SandwichClassifier().fit(np.zeros(shape, "f"), np.arange(shape[0]) % classes)
+
+
+def test_a_checkpoint_of_the_first_release_keeps_its_limits_and_takes_counts(noisy):
+    old = SandwichClassifier(Path(__file__).parent / "released/format-1.safetensors")
+    assert old.fit(noisy, Y, 1 + 3 * Y).predict_proba(noisy)[:, 1].mean() > 0.55
+    with pytest.raises(ValueError, match="only as small whole numbers"):
+        old.fit(noisy, Y, 0.5 + Y)
+    with pytest.raises(ValueError, match="50,001 training rows"):
+        old.fit(np.zeros((50_001, 1)), np.arange(50_001) % 2)

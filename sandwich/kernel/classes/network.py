@@ -15,7 +15,7 @@ from sandwich.kernel.landmarks import Fit, by_content, draw
 from sandwich.kernel.rounds import Pace, State
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
-from sandwich.kernel.trunk import LANDMARKS, Reader, Trunk, chunks
+from sandwich.kernel.trunk import LANDMARKS, Reader, Trunk, chunks, row_weights
 from sandwich.network.layers import soft_clip
 from sandwich.network.summaries import ColumnSummaries, Labels, whitening
 
@@ -110,6 +110,7 @@ class KernelClassifier(Trunk):
         guesses: tuple[Tensor, Tensor],
         distances: Tensor,
         itself: Tensor,
+        weights: Tensor,
     ) -> Memory:
         """From training rows' left-out guesses. `itself` marks the landmark that a row is."""
         coding, one_hot = memory.coding, context.marks
@@ -120,7 +121,7 @@ class KernelClassifier(Trunk):
         heard = self._hear(memory, context.rows, guesses, distances, hidden, one_hot)
         facts = coding.facts(context, guesses[0])[0]
         return memory._replace(
-            weighing=self.read_out.weigh(heard, one_hot, facts, coding, memory.state.task)
+            weighing=self.read_out.weigh(heard, one_hot * weights, facts, coding, memory.state.task)
         )
 
     def _learn(self, batch: Batch, reader: Reader, rows: Rows, columns: ColumnSummaries) -> Memory:
@@ -140,7 +141,8 @@ class KernelClassifier(Trunk):
         for refine in self.rounds:
             of_task, of_rows, variance = coding.facts(context, guesses)
             state, kernel = refine(state, of_task, context, columns, matched)
-            noise = refine.noise(state, of_rows) * variance
+            kernel = reader.floored(kernel)
+            noise = refine.noise(state, of_rows) * variance / row_weights(batch)
             y = coding.relaxed(context.marks, guesses, _GIVE * (refine is not self.rounds[0]))
             offset = context.mean(y)[..., None]
             context = context._replace(y=(y - offset) * context.mask)
@@ -155,7 +157,9 @@ class KernelClassifier(Trunk):
         guesser = Guesser.of(kernel, rows, solution.weights, offset)
         memory = Memory(reader, turns, trend.slopes, even, state, coding, guesser, labels.one_hot)
         itself = torch.eye(y.shape[2], dtype=torch.bool, device=y.device)
-        return self._weighed(memory, context, (guesses, linear), pairs.distances, itself)
+        return self._weighed(
+            memory, context, (guesses, linear), pairs.distances, itself, row_weights(batch)
+        )
 
     def _sample(self, batch: Batch) -> Tensor:
         order, y = by_content(batch.x_train[0]), batch.y_train[0]
@@ -181,7 +185,7 @@ class KernelClassifier(Trunk):
         own = kernel.between(landmarks, landmarks).whole
         for last in (False, True):
             _, of_rows, variance = coding.facts(context, guesses)
-            noise = self.rounds[-1].noise(memory.state, of_rows) * variance
+            noise = self.rounds[-1].noise(memory.state, of_rows) * variance / row_weights(batch)
             targets = coding.relaxed(one_hot, guesses, _GIVE)
             offset = targets.mean(2, keepdim=True)
             targets = targets - offset
@@ -202,7 +206,8 @@ class KernelClassifier(Trunk):
             rows=rows, marks=one_hot[..., judged], mask=labels.rows[..., judged]
         )
         both = guesses, memory.trend @ rows.plain
-        return self._weighed(memory, context, both, pairs.distances, judged[:, None] == chosen)
+        itself, weights = judged[:, None] == chosen, row_weights(batch)[..., judged]
+        return self._weighed(memory, context, both, pairs.distances, itself, weights)
 
 
 def _labels(batch: Batch) -> Labels:

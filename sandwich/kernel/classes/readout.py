@@ -87,7 +87,7 @@ class Readout(nn.Module):
     def weigh(
         self, heard: Heard, one_hot: Tensor, facts: Tensor, coding: Coding, task: Tensor
     ) -> Weighing:
-        """From what training rows heard, each leaving itself out."""
+        """From what training rows heard, each leaving itself out. `one_hot` holds their weights."""
         rows = one_hot.sum(1, keepdim=True)
         shares = rows / rows.sum(2, keepdim=True)
         usual = (heard.remoteness * shares).sum(2, keepdim=True)

@@ -12,7 +12,7 @@ from sandwich.kernel.numbers.scales import SCALES, Scales
 from sandwich.kernel.rounds import Clues, key_scores
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
-from sandwich.kernel.trunk import LANDMARKS, Reader, Trunk, chunks
+from sandwich.kernel.trunk import LANDMARKS, Reader, Trunk, chunks, row_weights
 from sandwich.network.layers import soft_clip
 from sandwich.network.summaries import ColumnSummaries
 
@@ -38,12 +38,13 @@ class KernelRegressor(Trunk):
         for refine in self.rounds:
             of_task, of_rows, variance = _facts(context, state.residuals)
             state, kernel = refine(state, of_task, context, columns, matched)
+            kernel = reader.floored(kernel)
             noise = refine.noise(state, of_rows) * variance
             pairs = kernel.between(context.rows, context.rows, matches)
-            solution = solve(pairs.whole, noise, context)
+            solution = solve(pairs.whole, weighed := noise / row_weights(batch), context)
             state = state._replace(residuals=solution.residuals)
             if refine is not self.rounds[-1]:
-                evidence = evidence_of(kernel, pairs, noise, solution, context, matched)
+                evidence = evidence_of(kernel, pairs, weighed, solution, context, matched)
                 state = state._replace(evidence=evidence)
         typical = context.mean(noise.log()).exp()[..., None]
         variance = usual_miss(context, solution).square().mean(1, keepdim=True)
@@ -64,9 +65,10 @@ class KernelRegressor(Trunk):
             rows = self._read(batch, batch.x_train[:, part], memory.reader)
             return memory.kernel.between(rows, landmarks.rows).whole
 
+        noise = memory.noise / row_weights(batch)
         own = memory.kernel.between(landmarks.rows, landmarks.rows).whole
-        fit = Fit.of(own, ((near(p), y[..., p], memory.noise) for p in chunks(y.shape[2])))
-        residuals = fit.residuals(own, landmarks.y, memory.noise)
+        fit = Fit.of(own, ((near(p), y[..., p], noise[..., p]) for p in chunks(y.shape[2])))
+        residuals = fit.residuals(own, landmarks.y, noise[..., self._sample(batch)])
         solution = memory.solution._replace(weights=fit.weights.to(y.dtype), residuals=residuals)
         return memory._replace(solution=solution)
 
