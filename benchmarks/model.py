@@ -1,10 +1,9 @@
 """The sandwich's log loss for CPU time, beside a random forest and a small TabICLv2.
 
-    python benchmarks/model.py {race,budgets,shipped,priors} [--peer]
+    python benchmarks/model.py {race,budgets,priors} [--peer]
 
 race     doubles the budget until the validation log loss is at or below the forest's
 budgets  trains for about 10, 100 and 1,000 s, and scores both sets of tables
-shipped  scores the shipped checkpoint likewise
 priors   compares the untrained model and four priors at one budget, over seeds
 
 --peer runs the TabICLv2 instead, on the same tasks; it needs the tabicl extra.
@@ -24,7 +23,6 @@ import objectives
 import sandwich
 from dagzoo import Prior
 from prior_search import load_prior
-from sandwich.checkpoint import PRETRAINED
 
 SIZES = {"task": {"train_rows": 128, "test_rows": 64}, "observation": {"features": [3, 24]}}
 TRIAL_CELLS = 6_000_000
@@ -115,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["race", "budgets", "shipped", "priors"])
+    parser.add_argument("part", choices=["race", "budgets", "priors"])
     parser.add_argument("--peer", action="store_true")
     parser.add_argument("--seconds", type=float, nargs="+", default=[10, 100, 1000])
     arguments = parser.parse_args()
@@ -125,8 +123,6 @@ def main() -> None:
             race(contender, seeds=1 if arguments.peer else 3)
         elif arguments.part == "budgets":
             budgets(contender, arguments.seconds)
-        elif arguments.part == "shipped":
-            beside_forest("shipped", sandwich.load_checkpoint(PRETRAINED["classification"])[0])
         else:
             priors(contender)
 

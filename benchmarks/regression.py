@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import peer_catboost
 import torch
-from catboost import CatBoostRegressor
 from model_priors import SIZES
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
@@ -35,17 +35,10 @@ from sandwich.checkpoint import PRETRAINED
 
 CELLS = {"sandwich": 4_500_000, "transformer": 5_500_000}
 SPEED_SIZES = [(100, 10, 100), (1_000, 20, 10_000), (10_000, 100, 100_000)]
-catboost = partial(CatBoostRegressor, verbose=0, thread_count=1, allow_writing_files=False)
 
 
 def catboost_rmse(task: Task) -> float:
-    """With its defaults, and told which columns are categorical."""
-    named = [at for at, kind in enumerate(task.feature_types) if kind == "cat"]
-    train, test = (
-        pd.DataFrame(x).fillna(dict.fromkeys(named, -1)).astype(dict.fromkeys(named, int))
-        for x in (task.x_train, task.x_test)
-    )
-    misses = catboost().fit(train, task.y_train, cat_features=named).predict(test) - task.y_test
+    misses = peer_catboost.predict(task) - task.y_test
     return np.sqrt(np.mean(misses**2)) / task.y_train.std()
 
 
@@ -100,7 +93,7 @@ def speed() -> None:
     makers = {
         "ours": sandwich.SandwichRegressor,
         "forest": RandomForestRegressor,
-        "CatBoost": catboost,
+        "CatBoost": peer_catboost.regressor,
     }
     sandwich.SandwichRegressor().fit([[0], [1]], [0, 1])
     for rows, columns, new in SPEED_SIZES:
