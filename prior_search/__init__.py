@@ -1,7 +1,8 @@
 """Search the prior φ that a tabular in-context model is trained on."""
 
 from dagzoo import load_prior
-from prior_search.api import compare_priors, rerun_trial, run_study, show_study, write_report
+from prior_search.api import rerun_trial, run_study, show_study, write_report
+from prior_search.comparing import compare_priors
 from prior_search.record.confirmation import Confirmation, PriorComparison
 from prior_search.record.results import Ranking, Trial
 

@@ -7,7 +7,7 @@ import typer
 import dagzoo
 from dagzoo import load_prior
 from dagzoo.core.files import typed_path
-from prior_search import api
+from prior_search import comparing, opening
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
 from prior_search.cli.outputs import checkpoint_path, inspection_path
@@ -45,8 +45,8 @@ def train(
     """Train a model on a fixed prior, and write its checkpoint."""
     overrides = parse_settings(settings or ())
     given = load_prior(prior)
-    chosen = api.study_to_train(study, overrides, given).scaled(budget_scale)
-    sized = api.size_prior(given, chosen, overrides, prior)
+    chosen = opening.study_to_train(study, overrides, given).scaled(budget_scale)
+    sized = opening.size_prior(given, chosen, overrides, prior)
     path = checkpoint_path(out)
     setup, *others = chosen.setups()
     if others:
@@ -103,7 +103,7 @@ def compare(
 ) -> None:
     """Train on priors at equal sizes and budgets, and judge the best against a baseline."""
     with options.resumable("Nothing was written."):
-        compared = api.compare_priors(
+        compared = comparing.compare_priors(
             priors,
             study,
             baseline=baseline,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from prior_search import api
+from prior_search import api, opening
 from prior_search.cli import options, summary
 from prior_search.cli.options import print_json
 from prior_search.cli.outputs import export_path, writable
@@ -152,7 +152,7 @@ def rerun(
 @app.command()
 def init(study: options.StudyName = "quick", out: options.TextOutput = None) -> None:
     """Write a study file to edit, with every key and its meaning."""
-    text = to_yaml(api.open_study(study, {"name": out.stem} if out and out.stem else None))
+    text = to_yaml(opening.open_study(study, {"name": out.stem} if out and out.stem else None))
     if out is None:
         print(text, end="")
     else:

@@ -31,10 +31,8 @@ def evidence_of(
     context: Context,
     matched: Tensor,
 ) -> Evidence:
-    weights, precision = (
-        solution.weights * context.freedom.rsqrt(),
-        solution.precision * context.mask,
-    )
+    weights = solution.weights * context.freedom.rsqrt()
+    precision = solution.precision * context.mask
     (keys, points, _), gates = context.rows, kernel.gates[..., 0]
     slopes = pairs.smooth + pairs.rough / (2 * pairs.roots)  # how fast each pair's kernel falls
 

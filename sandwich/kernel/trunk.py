@@ -129,10 +129,8 @@ class Trunk(nn.Module):
         self, batch: Batch, ranges: Ranges, slopes: Tensor | None = None
     ) -> tuple[Any, Rows]:
         """With the test rows, since one pass over all cells is cheaper than two."""
-        batch, train_rows = (
-            replace(batch, x_test=ranges.inside(batch.x_test)),
-            batch.x_train.shape[1],
-        )
+        batch = replace(batch, x_test=ranges.inside(batch.x_test))
+        train_rows = batch.x_train.shape[1]
         cells = self.encode_cells(batch)
         reader = Reader(ranges, cells.fitted, matched_columns(batch, cells), None, slopes)
         rows = Rows.of(torch.cat([batch.x_train, batch.x_test], 1), cells, ranges, reader.matched)

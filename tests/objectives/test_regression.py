@@ -125,10 +125,8 @@ def test_a_better_predictor_wins_its_comparison():
 
 
 def test_every_family_is_built_and_no_table_changes_sides():
-    suite, roles = (
-        build_suite(SuiteConfig(**REGRESSION, cells=1)),
-        {r["name"]: r["role"] for r in index()},
-    )
+    suite = build_suite(SuiteConfig(**REGRESSION, cells=1))
+    roles = {r["name"]: r["role"] for r in index()}
     assert suite.families == list(SuiteConfig(**REGRESSION).family_names)
     assert NUMERIC_STRESSES.keys() < {*suite.families}
     assert not NUMERIC_STRESSES.keys() & {*SuiteConfig().family_names}

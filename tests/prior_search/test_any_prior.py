@@ -15,8 +15,8 @@ import sandwich
 from dagzoo import ConfigError, load_prior
 from objectives import TableSource
 from prior_search import compare_priors, rerun_trial, run_study, show_study, write_report
-from prior_search.api import open_study
 from prior_search.confirmation import judging
+from prior_search.opening import open_study
 from prior_search.record.folder import StudyFolder
 from prior_search.search.asking import open_search
 from prior_search.settings.template import to_yaml

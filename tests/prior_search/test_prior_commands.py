@@ -7,7 +7,7 @@ import pytest
 import dagzoo
 from dagzoo import ConfigError, Prior
 from prior_search import load_prior
-from prior_search.api import size_prior
+from prior_search.opening import size_prior
 from prior_search.settings.loading import load_study
 from prior_search.settings.study import Sizes
 

@@ -42,10 +42,8 @@ class Guesser(NamedTuple):
     def guess(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """(tasks, classes, rows), and the rows' squared distances to the landmarks."""
         pairs = self.kernel.without_keys(rows, self.landmarks)
-        return (
-            self.offset + self.weights @ pairs.whole.mT + self.slopes @ rows.keys,
-            pairs.distances,
-        )
+        guesses = self.offset + self.weights @ pairs.whole.mT + self.slopes @ rows.keys
+        return guesses, pairs.distances
 
 
 class Memory(NamedTuple):
@@ -91,10 +89,8 @@ class KernelClassifier(Trunk):
         own: Tensor | None = None,
     ) -> Heard:
         """`hidden` is 1 for a landmark that a row must not read; `own`, a training row's label."""
-        far, theirs = (
-            _FAR * hidden,
-            memory.guesser.landmarks.points[:, : _EVEN * rows.plain.shape[1]],
-        )
+        far = _FAR * hidden
+        theirs = memory.guesser.landmarks.points[:, : _EVEN * rows.plain.shape[1]]
         even = squared_distances(rows.points[:, : theirs.shape[1]], theirs, memory.even).add(far)
         tuned = far.addcdiv(distances, memory.kernel.metric.sum(1, keepdim=True))
         pairs = zip(memory.discriminants, guesses, strict=True)
@@ -126,10 +122,8 @@ class KernelClassifier(Trunk):
 
     def _learn(self, batch: Batch, reader: Reader, rows: Rows, columns: ColumnSummaries) -> Memory:
         labels, matched = _labels(batch), reader.matched
-        coding, turns = (
-            Coding.of(labels),
-            whitening(rows.first_states.detach(), labels, columns.shares),
-        )
+        coding = Coding.of(labels)
+        turns = whitening(rows.first_states.detach(), labels, columns.shares)
         rows = _whitened(rows, turns)
         context = Context(
             rows, coding.coded(labels.one_hot), labels.one_hot, labels.rows, coding.freedom

@@ -67,10 +67,8 @@ class Readout(nn.Module):
         counts = torch.stack([one_hot @ each.mT for each in (very_near, near, alike)], 1)
         totals = counts.sum(2, keepdim=True)
         votes = ((counts + 0.3 * coding.shares[:, None] + 0.01) / (totals + 0.3)).log()
-        chances, base = (
-            coding.chances(guesses),
-            (coding.shares + 0.2 / coding.counts.sum(1, keepdim=True)).log(),
-        )
+        chances = coding.chances(guesses)
+        base = (coding.shares + 0.2 / coding.counts.sum(1, keepdim=True)).log()
         edge = 0.1 * coding.shares.clamp(min=0.01).sqrt() + 0.02
         own = [
             base.expand_as(guesses),

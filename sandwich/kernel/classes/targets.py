@@ -24,10 +24,8 @@ class Coding(NamedTuple):
     @classmethod
     def of(cls, labels: Labels) -> Coding:
         counts = labels.one_hot.sum(2, keepdim=True)
-        shares, freedom = (
-            counts / labels.size,
-            (labels.classes.sum(1, keepdim=True) - 1).clamp(min=1),
-        )
+        shares = counts / labels.size
+        freedom = (labels.classes.sum(1, keepdim=True) - 1).clamp(min=1)
         scale = ((shares * (1 - shares)).sum(1, keepdim=True) / freedom + 1e-6).sqrt()
         return cls(shares, scale, freedom, labels.classes, counts)
 
