@@ -125,7 +125,7 @@ class Round(nn.Module):
         return state._replace(shares=shares, amounts=amounts), kernel
 
     def noise(self, state: State, facts: Tensor) -> Tensor:
-        """(tasks, 1, rows), as a share of the residuals' variance; from (ROW_FACTS, tasks, rows)."""
+        """(tasks, 1, rows), in the residuals' variance; from (ROW_FACTS, tasks, rows)."""
         doubt = self.row_noise(facts.detach() + self.row_task(normalise(state.task))[..., None])
         return (state.amounts[-1, :, None] + soft_clip(doubt[0], 5.0)).exp()[:, None]
 

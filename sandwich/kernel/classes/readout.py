@@ -57,7 +57,7 @@ class Readout(nn.Module):
         coding: Coding,
         task: Tensor,
     ) -> Heard:
-        """`distances` are to the rows that `one_hot` labels: by the kernel's metric, and an even one."""
+        """`distances` are to the rows of `one_hot`, by the kernel's metric and an even one."""
         sharpness = self.sharpness(normalise(task)).exp()[..., None, None]
         nearest, evenly = (each.amin(2, keepdim=True) for each in distances)
         gaps = nearest - distances[0]
