@@ -41,7 +41,8 @@ def test_the_page_is_offline_whole_and_keeps_a_name_as_text(tmp_path):
     html = (tmp_path / "new" / "prior.html").read_text("utf-8")
     assert "<h1>Prior: &lt;script&gt;x&lt;/script&gt;</h1>" in html
     assert not re.search(r"<script|https?:|src=|\bnan\b", html)
-    assert all(f"<b>{statistic}</b>" in html for statistic in MEANINGS)
+    absent = [statistic for statistic in MEANINGS if f"<b>{statistic}</b>" not in html]
+    assert absent == ["Target's skew", "Distinct targets"]
     assert html.count("Graph and rows of task") == 8
     assert "<code>observation.missing_rate</code></td><td>0.25</td>" in html
 

@@ -18,6 +18,7 @@ from objectives.scoring import baselines
 from objectives.suite.config import FAMILIES
 from objectives.suite.derived import derive
 from objectives.suite.episodes import Rows, cells, split
+from objectives.suite.numeric_stresses import NUMERIC_STRESSES
 from objectives.suite.shipped import shipped_tables
 from objectives.suite.stresses import STRESSES
 from objectives.tables.table import ROLES, Table
@@ -54,7 +55,9 @@ def test_the_benchmark_protocol(name):
 
 def test_both_roles_have_every_family_from_disjoint_tables(suite):
     for role in ROLES:
-        assert [piece[0].family for piece in suite.pieces(role)] == list(FAMILIES[1:])
+        assert [piece[0].family for piece in suite.pieces(role)] == [
+            name for name in FAMILIES[1:] if name not in NUMERIC_STRESSES
+        ]
         assert cells(e.task for e in getattr(suite, role)) == pytest.approx(1_500_000, rel=0.05)
     assert not {e.table for e in suite.validation} & {e.table for e in suite.test}
     assert not any(episode.derived for episode in suite.validation + suite.test)

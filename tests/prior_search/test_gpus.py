@@ -133,7 +133,7 @@ def test_an_outcome_names_its_learner_and_precision_and_its_weights_are_checked(
     assert list(again.scores["log_loss"]) == list(outcome.scores["log_loss"])
     for damaged in (outcome.weights[:-500] + bytes(4) + outcome.weights[-496:], b"cut"):
         with pytest.raises(ConfigError, match=r"weights\.safetensors is damaged"):
-            weights.unpack(damaged, study.model, study.training)
+            weights.unpack(damaged, study.model, study.training, study.task)
 
 
 def test_a_released_study_with_a_factory_keeps_its_seeded_first_weights(tmp_path):

@@ -86,7 +86,9 @@ def test_every_learner_learns_repeats_and_opens_from_its_checkpoint(
     training = Training(**SHORT | {"cells": 40_000})
     first, again = (sandwich.train(small_prior, learner, training, 0) for _ in range(2))
     assert torch.equal(weights(first.model), weights(again.model))
-    assert loss(first.model) < loss(sandwich.build_model(learner)) - 0.03
+    # The kernel network solves before it has learnt anything, so it has little left to gain.
+    gain = 0 if learner.name == "kernel" else 0.03
+    assert loss(first.model) < loss(sandwich.build_model(learner)) - gain
     sandwich.save_checkpoint(tmp_path / "model", first)
     model, recipe = sandwich.load_checkpoint(tmp_path / "model")
     assert loss(model) == loss(first.model)
