@@ -1,14 +1,15 @@
-# Minutes on two cores: four changes to `filtered`, and enough trials to say which of them matter.
+# Minutes on two cores: five changes to `filtered`, and enough trials to say which of them matter.
 prior: filtered
 baseline: filtered
-trials: 15
-startup_trials: 4
+trials: 16
+startup_trials: 5
 early_stopping: 0.9
 
 space:
   layout.nodes.max: {low: 2, high: 6, log: true}
   layout.cluster_share: {low: 0, high: 0.6}
   layout.additive_share: {low: 0, high: 0.9}
+  observation.skewed_share: {low: 0, high: 0.6}
   target.noise: {low: 0, high: 0.8}  # for regression, in place of the clusters
   curriculum.start_features: {low: 0.25, high: 1}
 
