@@ -6,7 +6,12 @@ python benchmarks/model_memory.py
 from timing import in_fresh_process, peak_megabytes, timed
 
 # Training rows, columns, classes, rows to predict.
-SIZES = [(100, 10, 2, 100), (1_000, 100, 4, 10_000), (10_000, 100, 4, 100_000)]
+SIZES = [
+    (100, 10, 2, 100),
+    (1_000, 100, 4, 10_000),
+    (10_000, 100, 4, 100_000),
+    (100_000, 100, 4, 100_000),
+]
 
 
 def measure(name: str, rows: int, columns: int, classes: int, test_rows: int) -> str:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 import sandwich
@@ -15,8 +16,8 @@ from dagzoo import ConfigError
 from dagzoo.core.files import typed_path
 from dagzoo.task import Kind
 from objectives import TableSource
-from objectives.tables.cells import Spelling, fold
-from objectives.tables.columns import Column
+from objectives.tables.cells import Spelling, Unreadable, fold
+from objectives.tables.columns import Column, settled_marks
 from objectives.tables.files import find_files, read_file
 from objectives.tables.labels import classes, is_numeric_target
 from objectives.tables.reading import blame, find_column, numeric_target
@@ -31,6 +32,7 @@ def predict_file(
     model: Path | None,
     task: Kind | None,
     levels: Sequence[float],
+    decimal: str | None,
     say: Callable[[str], object],
 ) -> pd.DataFrame:
     """A row for each of `new`'s, in their order. `train` is FILE:TARGET."""
@@ -41,7 +43,7 @@ def predict_file(
     target = find_column(sheet, source.target or "")
     if model and not task:
         task = sandwich.load_checkpoint(model)[1].prior.task_kind
-    y, names = _targets(sheet, target, task)
+    y, names = _targets(sheet, target, task, Spelling(decimal=decimal))
     known = y >= 0 if names else ~np.isnan(y)
     if not known.any():
         raise ConfigError(f"{sheet.place}: no row has a value for {source.target!r}.")
@@ -49,6 +51,7 @@ def predict_file(
     unknown = f"; {(~known).sum():,} without one are left out" * (not known.all())
     say(f"Predicting {kind} from {known.sum():,} rows{unknown}.")
     x = _features(sheet, target)[known]
+    x, units = _with_numbers(x, sheet, decimal, {})
     estimator = (sandwich.SandwichClassifier if names else sandwich.SandwichRegressor)(model)
     with _naming(sheet):
         estimator.fit(x, y[known])
@@ -58,6 +61,10 @@ def predict_file(
     if asked.cells.empty:
         raise ConfigError(f"{asked.place} has no rows to predict.")
     rows = pd.DataFrame({name: asked.cells.iloc[:, find_column(asked, name)] for name in used})
+    numeric = [
+        x.columns[at] for at, e in estimator.encodings_.items() if getattr(e, "kind", "") == "num"
+    ]
+    rows[numeric] = _with_numbers(rows[numeric], asked, decimal, units)[0]
     rows = rows.reindex(asked.cells.index, columns=x.columns)
     with _naming(asked):
         if isinstance(estimator, sandwich.SandwichClassifier):
@@ -89,13 +96,15 @@ def _read(source: TableSource) -> Sheet:
     return read_file(find_files(path, rules=2)[0][0], source)
 
 
-def _targets(sheet: Sheet, target: int, task: Kind | None) -> tuple[NDArray[Any], list[str]]:
+def _targets(
+    sheet: Sheet, target: int, task: Kind | None, spelling: Spelling
+) -> tuple[NDArray[Any], list[str]]:
     """Each row's number or class, and any classes as the file spells them."""
     cells = sheet.cells.iloc[:, target]
     with blame(sheet, target):
-        column = Column(cells, Spelling(), labels=True)
+        column = Column(cells, spelling, labels=True)
         if task == "regression" or (not task and is_numeric_target(column, None, "classification")):
-            return numeric_target(sheet, target, Spelling()), []
+            return numeric_target(sheet, target, spelling), []
         y, names = classes(column, declared=False)
     firsts = (cells.iloc[np.argmax(y == code)] for code in range(len(names)))
     spelt = [
@@ -107,6 +116,32 @@ def _targets(sheet: Sheet, target: int, task: Kind | None) -> tuple[NDArray[Any]
         for first, name in zip(firsts, names, strict=True)
     ]
     return y, spelt
+
+
+def _with_numbers(
+    cells: pd.DataFrame, sheet: Sheet, decimal: str | None, units: dict[str, str | None]
+) -> tuple[pd.DataFrame, dict[str, str | None]]:
+    """Numbers with commas as plain ones, with their units: each file has its own decimal mark.
+
+    `units` names further columns to convert, as the training file had them.
+    """
+    columns, found, cells = {}, {}, cells.copy()
+    for name, own in cells.items():
+        with suppress(Unreadable):
+            columns[str(name)] = Column(own, Spelling(decimal=decimal, unit=units.get(str(name))))
+    marks = settled_marks(columns.values())
+    for name, column in columns.items():
+        if name in units or pc.any(pc.match_substring(column.text, ",")).as_py():
+            try:
+                feature = column.feature("num" if name in units else None, marks)
+            except Unreadable as error:
+                remedy = "Correct it." if error.stray else "Give --decimal . or --decimal ,"
+                raise ConfigError(
+                    f"{sheet.place}, column {name!r}: {error.cause}. {remedy}"
+                ) from None
+            if feature.kind == "num":
+                cells[name], found[name] = feature.values, feature.spelling.unit
+    return cells, found
 
 
 def _features(sheet: Sheet, target: int) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,6 +33,10 @@ def predict(
         list[float] | None,
         typer.Option(help="A level for a numeric target. By default, 0.05, 0.5 and 0.95."),
     ] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None,
+        typer.Option(help="The decimal mark, where 1,234 could be either."),
+    ] = None,
     out: options.TextOutput = None,
 ) -> None:
     """Predict a file's rows from labelled ones, with probabilities or quantiles."""
@@ -46,7 +50,7 @@ def predict(
 
     say = plain_console(stderr=True).print
     with warnings.catch_warnings(record=True) as notes:
-        found = predict_file(train, file, model and typed_path(model), task, levels, say)
+        found = predict_file(train, file, model and typed_path(model), task, levels, decimal, say)
     for note in notes:
         say(str(note.message))
     data = found.to_parquet() if out and out.suffix.lower() == ".parquet" else as_csv(found)

@@ -97,6 +97,8 @@ def compare(
     setups = study.scaled(scales[-1]).setups()
     for label, _, training in setups if priors else ():
         console.print(f"Every {label} trains on {training.cells:,} cells.")
+    for name in (name for name in rivals if name not in priors):
+        console.print(f"{name} is a checkpoint: it is the same under every seed and budget.")
     if len(sizes := {str(prior.table_sizes) for prior in priors.values()}) == 1:
         console.print(f"Every prior makes tasks of {sizes.pop()}.")
     for note in prior_warnings(priors, max(setup.training.cells for setup in setups)):

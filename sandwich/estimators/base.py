@@ -32,6 +32,7 @@ from sandwich.estimators.encoding import encode, learn_encodings
 from sandwich.estimators.weights import read_weights
 from sandwich.kernel.trunk import Trunk, WeightedBatch
 from sandwich.lanes import LANES, Lane
+from sandwich.network.cells import CATEGORY_CODES
 from sandwich.prediction import predict, with_context
 
 _ESTIMATORS = {"classification": "SandwichClassifier", "regression": "SandwichRegressor"}
@@ -43,6 +44,7 @@ class Limits(NamedTuple):
     rows: int
     cells: int
     row_classes: int
+    categories: int | None  # of a column; rarer ones share a code
     columns: int = 2_000
     column_classes: int = 250_000
 
@@ -60,8 +62,10 @@ class Limits(NamedTuple):
                 )
 
 
-LIMITS = Limits(500_000, 30_000_000, 10_000_000)
-QUADRATIC_LIMITS = Limits(50_000, 3_000_000, 1_000_000)  # where every row reads every training row
+LIMITS = Limits(500_000, 30_000_000, 10_000_000, None)
+QUADRATIC_LIMITS = Limits(
+    50_000, 3_000_000, 1_000_000, CATEGORY_CODES - 1
+)  # where every row reads every training row
 
 
 class InContext(BaseEstimator):  # type: ignore[misc]
@@ -126,7 +130,7 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         values, codes = np.unique(y, return_inverse=True)
         classified = kind == "classification"
         limits.check(int(counts.sum()), table.shape[1], len(values) if classified else 1)
-        self.encodings_, x, left_out = learn_encodings(table)
+        self.encodings_, x, left_out = learn_encodings(table, limits.categories)
         self.left_out_ = {table.columns[place]: why for place, why in left_out.items()}
         _warn_of(self.left_out_)
         self.x_train_, self.y_train_ = (
@@ -163,8 +167,10 @@ class InContext(BaseEstimator):  # type: ignore[misc]
         return table
 
     def _predict(self, table: pd.DataFrame, lane: Lane | None = None) -> NDArray[Any]:
+        return self._predict_rows(encode(table, self.encodings_), lane)
+
+    def _predict_rows(self, x: Cells, lane: Lane | None) -> NDArray[Any]:
         # A row's place in a batch sways its last digit, so distinct rows go in a fixed order.
-        x = encode(table, self.encodings_)
         first, places = distinct_rows(x)
         tasks = [self._task(x[first])]
         return predict(self.model_, tasks, threads=torch.get_num_threads(), lane=lane)[0][places]

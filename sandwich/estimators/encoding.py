@@ -12,7 +12,6 @@ from objectives.tables import identifiers
 from objectives.tables.cells import ALSO_MISSING, Spelling, Unreadable, day_numbers, moments
 from objectives.tables.columns import Column, Feature, settled_marks
 from objectives.tables.table import Cells, Floats
-from sandwich.network.cells import CATEGORY_CODES
 
 _FAR = 1e12  # spreads from the centre; its square still fits float32
 _UNREPEATED = 0.9  # a column with a new value in more of its cells names the rows
@@ -88,7 +87,9 @@ class Numbers:
 Encodings = dict[int, Categories | Numbers]  # by the column's place
 
 
-def learn_encodings(table: pd.DataFrame) -> tuple[Encodings, Cells, dict[int, str]]:
+def learn_encodings(
+    table: pd.DataFrame, most_categories: int | None
+) -> tuple[Encodings, Cells, dict[int, str]]:
     """How to encode training columns, the encoded rows, and why the others are left out."""
     series = [cells for _, cells in table.items()]
     columns = [
@@ -100,7 +101,7 @@ def learn_encodings(table: pd.DataFrame) -> tuple[Encodings, Cells, dict[int, st
     for place, (cells, column) in enumerate(zip(series, columns, strict=True)):
         feature = _feature(cells, column, marks)
         if feature.kind == "cat":
-            encodings[place] = categories = _learn_categories(cells, column)
+            encodings[place] = categories = _learn_categories(cells, column, most_categories)
             x[:, place] = categories.coded(column)
         elif feature.kind in _HOLDS:
             encodings[place] = numbers = _learn_numbers(feature)
@@ -166,7 +167,7 @@ def _learn_numbers(feature: Feature) -> Numbers:
     return Numbers(feature.kind, feature.spelling, centre, spread, (5 * low - 1, 5 * high + 1))
 
 
-def _learn_categories(cells: pd.Series, column: Column) -> Categories:
+def _learn_categories(cells: pd.Series, column: Column, most: int | None) -> Categories:
     if _is_ordered(cells):
         steps = _labels(_column(cells.cat.categories.to_series(), _DECLARED))
         return Categories({label: code for code, label in enumerate(steps)}, "num")
@@ -174,7 +175,7 @@ def _learn_categories(cells: pd.Series, column: Column) -> Categories:
     for label, count in zip(_labels(column), column.counts.tolist(), strict=True):
         counts[label] += count
     # Ties go by text, so that the order of the rows does not matter. The rarest share a code.
-    commonest = sorted(counts, key=lambda label: (-counts[label], label))[: CATEGORY_CODES - 1]
+    commonest = sorted(counts, key=lambda label: (-counts[label], label))[:most]
     return Categories({label: code for code, label in enumerate(commonest)}, "cat")
 
 

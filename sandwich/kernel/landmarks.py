@@ -45,3 +45,37 @@ class Fit(NamedTuple):
         near = near.double()
         leverage = ((near @ self.covariance) * near).sum(2)[:, None] / noise
         return ((y - self.weights @ near.mT) / (1 - leverage.clamp(max=0.98))).to(y.dtype)
+
+
+class Effects(NamedTuple):
+    """What the landmarks leave unexplained of each category: they cannot hold them all."""
+
+    sums: Tensor  # (matched columns, outputs, categories): of the residuals, over their noise
+    precisions: Tensor  # (matched columns, 1, categories)
+
+    @classmethod
+    def of(cls, codes: Tensor, residuals: Tensor, noise: Tensor, variances: Tensor) -> Effects:
+        """From one task's rows. `variances` are the kernel's, for each matched column."""
+        size = int(codes.nan_to_num(0).max()) + 2 if codes.numel() else 1
+        sums = residuals.new_zeros(codes.shape[1], residuals.shape[1], size)
+        precisions = (variances.flatten() + 1e-9).reciprocal()[:, None, None].repeat(1, 1, size)
+        for column, places in enumerate(_places(codes, size)):
+            trust = (places < size - 1) / noise[0]
+            sums[column].index_add_(1, places, residuals[0] * trust)
+            precisions[column].index_add_(1, places, trust)
+            residuals = residuals - (sums[column] / precisions[column])[:, places]
+        return cls(sums.detach(), precisions.detach())
+
+    def __call__(self, codes: Tensor, own: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """(1, outputs, rows). Rows that were fitted give their `own` residual and noise."""
+        places = _places(codes, self.sums.shape[2])[:, None]
+        sums, precisions = (x.take_along_dim(places, 2) for x in self)
+        if own:
+            trust = (places < self.sums.shape[2] - 1) / own[1]
+            sums, precisions = sums - own[0] * trust, (precisions - trust).clamp(min=1e-3)
+        return (sums / precisions).sum(0, keepdim=True)
+
+
+def _places(codes: Tensor, size: int) -> Tensor:
+    """(matched columns, rows). The last place is for a missing or new category."""
+    return codes[0].nan_to_num(size).clamp(0, size - 1).long()

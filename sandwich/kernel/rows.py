@@ -13,7 +13,7 @@ from sandwich.network.summaries import by_task
 KEY_WIDTH = 1 + CELL_WIDTH
 POINT_WIDTH = 5
 # A cell's channels tell few categories apart, so columns with more are also compared exactly.
-MATCHED_COLUMNS, FEW_CATEGORIES = 3, 8.5
+MATCHED_COLUMNS, FEW_CATEGORIES = 12, 8.5
 
 
 class Rows(NamedTuple):

@@ -92,3 +92,13 @@ def test_a_fault_is_named_and_nothing_is_lost(words, new, message):
     with pytest.raises(ConfigError, match=message):
         predict(f"new.csv --train {words}")
     assert Path("prices.csv").read_bytes() == before
+
+
+def test_each_file_has_its_own_decimal_mark():
+    wanted = printed("--train prices.csv:price new.csv")
+    new = pd.read_csv("new.csv")
+    new.to_csv("short.csv", sep=";", decimal=",", index=False)
+    assert printed("--train prices.csv:price short.csv").equals(wanted)
+    new[new["size"] > 1].to_csv("long.csv", sep=";", decimal=",", float_format="%.3f", index=False)
+    with pytest.raises(ConfigError, match=r"long\.csv, column 'size'.*--decimal"):
+        predict("--train prices.csv:price long.csv")

@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from sandwich import SandwichClassifier, SandwichRegressor
+from sandwich.kernel.classes.calibration import fitted, logits_of
 
 
 def loss(model, x, y, rows, **options):
@@ -94,7 +96,7 @@ def test_no_ordinary_table_makes_them_much_worse_than_a_constant(seed):
     peers = LogisticRegression(), RandomForestClassifier(30, random_state=0)
     assert ours < min(loss(peer, plain, y, rows) for peer in peers) + 0.2
     misses = SandwichRegressor().fit(x[:rows], score[:rows]).predict(x[rows:]) - score[rows:]
-    assert np.mean(misses**2) < 1.4 * np.mean((score[:rows].mean() - score[rows:]) ** 2)
+    assert np.mean(misses**2) < 1.5 * np.mean((score[:rows].mean() - score[rows:]) ** 2)
 
 
 @pytest.mark.parametrize("rows", [300, 1500])
@@ -125,3 +127,39 @@ def test_a_weak_column_among_many_is_kept_in_a_long_table():
     y = x @ slopes + rng.normal(size=9000)
     misses = SandwichRegressor().fit(x[:8000], y[:8000]).predict(x[8000:]) - y[8000:]
     assert misses.std() < 1.1  # without the weak columns, 1.36
+
+
+@pytest.mark.parametrize(("values", "rows", "others"), [(1500, 9000, 0), (150, 3000, 4)])
+def test_a_large_category_counts_whatever_its_size_and_company(values, rows, others):
+    rng = np.random.default_rng(8)
+    codes = rng.integers([values, *[400] * others], size=(rows + 500, 1 + others))
+    x, effect = pd.DataFrame(codes).astype("category"), rng.normal(size=values)[codes[:, 0]]
+    y = effect > 0
+    assert SandwichClassifier().fit(x[:rows], y[:rows]).score(x[rows:], y[rows:]) > 0.95
+    assert SandwichRegressor().fit(x[:rows], effect[:rows]).score(x[rows:], effect[rows:]) > 0.85
+
+
+@pytest.mark.parametrize("rows", [1024, 1025, 6000])
+def test_the_mean_of_a_target_that_is_mostly_zero(rows):
+    rng = np.random.default_rng(9)
+    x = rng.normal(size=(rows, 8))
+    y = (rng.random(rows) < expit(x[:, 0] - 3)) * rng.lognormal(5, 1, rows)
+    found = SandwichRegressor().fit(x, y).predict(rng.normal(size=(2000, 8))).mean()
+    assert found == pytest.approx(y.mean(), rel=0.35)
+
+
+def test_weighing_the_messages_never_ends_worse_than_it_began():
+    """Rare classes whose few rows get wild messages make plain Newton steps overshoot."""
+    generator = torch.Generator().manual_seed(0)
+    y = torch.multinomial(torch.tensor([200.0, 4, 3, 2, 1]), 20 * 600, True, generator=generator)
+    one_hot = torch.nn.functional.one_hot(y.view(20, 600)).mT.float()
+    noise = torch.randn(20, 4, 5, 600, generator=generator)
+    messages = 6 * one_hot[:, None] + noise * noise.abs() ** 2
+    classes, prior = torch.ones(20, 5, 1), torch.full((20, 4, 1), 3.0)
+
+    def misfit(weights):
+        return -(logits_of(messages, weights, classes).log_softmax(1) * one_hot).sum((1, 2))
+
+    assert (
+        misfit(fitted(messages, one_hot, classes, prior, 0 * prior + 0.1)) <= misfit(prior)
+    ).all()

@@ -11,7 +11,7 @@ from sandwich.kernel.classes.readout import Heard, Readout, Weighing
 from sandwich.kernel.classes.targets import Coding, clues_of
 from sandwich.kernel.evidence import evidence_of
 from sandwich.kernel.kernels import Kernel, equal_codes, solve, squared_distances
-from sandwich.kernel.landmarks import Fit, by_content, draw
+from sandwich.kernel.landmarks import Effects, Fit, by_content, draw
 from sandwich.kernel.rounds import Pace, State
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
@@ -34,6 +34,7 @@ class Guesser(NamedTuple):
     weights: Tensor  # (tasks, classes, landmarks)
     slopes: Tensor  # (tasks, classes, keys): the linear term, summed over the landmarks
     offset: Tensor  # (tasks, classes, 1)
+    effects: Effects | None = None
 
     @classmethod
     def of(cls, kernel: Kernel, landmarks: Rows, weights: Tensor, offset: Tensor) -> Guesser:
@@ -43,7 +44,7 @@ class Guesser(NamedTuple):
         """(tasks, classes, rows), and the rows' squared distances to the landmarks."""
         pairs = self.kernel.without_keys(rows, self.landmarks)
         guesses = self.offset + self.weights @ pairs.whole.mT + self.slopes @ rows.keys
-        return guesses, pairs.distances
+        return guesses + (self.effects(rows.codes) if self.effects else 0), pairs.distances
 
 
 class Memory(NamedTuple):
@@ -191,10 +192,20 @@ class KernelClassifier(Trunk):
             if not last:
                 guesses = torch.cat([guesser.guess(read(part))[0] for part in parts], 2)
 
+        if landmarks.codes.numel():
+            pieces = [(guesser.guess(rows := read(part))[0], rows.codes) for part in parts]
+            guesses, codes = (torch.cat(each, 2) for each in zip(*pieces, strict=True))
+            misses = targets + offset - guesses
+            guesser = guesser._replace(effects=Effects.of(codes, misses, noise, kernel.effects))
+
         judged = draw(order, torch.ones_like(doubt), JUDGED_ROWS)
         rows, targets = read(judged), targets[..., judged]
         pairs = kernel.between(rows, landmarks)
         guesses = offset + targets - fit.residuals(pairs.whole, targets, noise[..., judged])
+        if guesser.effects:
+            guesses = guesses + guesser.effects(
+                rows.codes, (misses[..., judged], noise[..., judged])
+            )
         memory = memory._replace(coding=coding, guesser=guesser, one_hot=one_hot[..., chosen])
         context = context._replace(
             rows=rows, marks=one_hot[..., judged], mask=labels.rows[..., judged]

@@ -6,7 +6,7 @@ from torch import Tensor
 from sandwich.batch import Batch
 from sandwich.kernel.evidence import evidence_of
 from sandwich.kernel.kernels import equal_codes, solve
-from sandwich.kernel.landmarks import Fit, by_content
+from sandwich.kernel.landmarks import Effects, Fit, by_content
 from sandwich.kernel.numbers.readout import PACE, Memory, Readout, usual_miss
 from sandwich.kernel.numbers.scales import SCALES, Scales
 from sandwich.kernel.rounds import Clues, key_scores
@@ -48,9 +48,7 @@ class KernelRegressor(Trunk):
                 state = state._replace(evidence=evidence)
         typical = context.mean(noise.log()).exp()[..., None]
         variance = usual_miss(context, solution).square().mean(1, keepdim=True)
-        return Memory(
-            reader, scales, trend, context, kernel, solution, typical, variance, state.task
-        )
+        return Memory(reader, scales, trend, context, kernel, solution, typical, variance, state)
 
     def _sample(self, batch: Batch) -> Tensor:
         """At even steps along the target."""
@@ -59,18 +57,39 @@ class KernelRegressor(Trunk):
         return order[(2 * torch.arange(LANDMARKS) + 1) * len(order) // (2 * LANDMARKS)]
 
     def _extend(self, batch: Batch, memory: Memory) -> Memory:
-        landmarks, y = memory.context, memory.scales.coded(batch.y_train)
+        landmarks, kernel, sample = memory.context, memory.kernel, self._sample(batch)
+        y, ties = memory.scales.coded(batch.y_train)
+        parts = chunks(y.shape[2])
 
-        def near(part: slice) -> Tensor:
-            rows = self._read(batch, batch.x_train[:, part], memory.reader)
-            return memory.kernel.between(rows, landmarks.rows).whole
+        def read(part: slice) -> Rows:
+            return self._read(batch, batch.x_train[:, part], memory.reader)
 
-        noise = memory.noise / row_weights(batch)
-        own = memory.kernel.between(landmarks.rows, landmarks.rows).whole
-        fit = Fit.of(own, ((near(p), y[..., p], noise[..., p]) for p in chunks(y.shape[2])))
-        residuals = fit.residuals(own, landmarks.y, noise[..., self._sample(batch)])
-        solution = memory.solution._replace(weights=fit.weights.to(y.dtype), residuals=residuals)
-        return memory._replace(solution=solution)
+        def misses(weights: Tensor) -> tuple[Tensor, Tensor]:
+            """With the rows' codes."""
+            slopes, found = weights @ (kernel.gates * landmarks.rows.keys).mT, []
+            for rows in map(read, parts):
+                near = kernel.without_keys(rows, landmarks.rows).whole
+                found.append((weights @ near.mT + slopes @ rows.keys, rows.codes))
+            guesses, codes = (torch.cat(each, 2) for each in zip(*found, strict=True))
+            return y - guesses, codes
+
+        # Every row gets its own noise, as the sample's did: the readout has learnt to expect that.
+        residuals = misses(memory.solution.weights)[0].index_copy(
+            2, sample, memory.solution.residuals
+        )
+        whole = landmarks._replace(y=y, marks=ties, mask=torch.ones_like(ties))
+        _, of_rows, variance = _facts(whole, residuals)
+        noise = self.rounds[-1].noise(memory.state, of_rows) * variance / row_weights(batch)
+        own = kernel.between(landmarks.rows, landmarks.rows).whole
+        near = (kernel.between(read(part), landmarks.rows).whole for part in parts)
+        fit = Fit.of(own, ((k, y[..., p], noise[..., p]) for k, p in zip(near, parts, strict=True)))
+        weights, effects = fit.weights.to(y.dtype), None
+        if landmarks.rows.codes.numel():
+            residuals, codes = misses(weights)
+            effects = Effects.of(codes, residuals, noise, kernel.effects)
+        residuals = fit.residuals(own, landmarks.y, noise[..., sample])
+        solution = memory.solution._replace(weights=weights, residuals=residuals)
+        return memory._replace(solution=solution, effects=effects)
 
 
 def _facts(context: Context, residuals: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 
 from sandwich.kernel.kernels import Kernel, Solution
+from sandwich.kernel.landmarks import Effects
 from sandwich.kernel.numbers.beyond import carried, extension
 from sandwich.kernel.numbers.scales import SCALES, SHAPES, Scales
-from sandwich.kernel.rounds import Pace
+from sandwich.kernel.rounds import Pace, State
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
 from sandwich.kernel.trunk import Reader
@@ -31,7 +32,8 @@ class Memory(NamedTuple):
     solution: Solution
     noise: Tensor  # (tasks, 1, 1): a typical row's
     variance: Tensor  # (tasks, 1, 1): of the residuals, in the units of the kernel's own
-    task: Tensor  # (width, tasks)
+    state: State
+    effects: Effects | None = None
 
 
 class Readout(nn.Module):
@@ -51,6 +53,7 @@ class Readout(nn.Module):
         pairs = kernel.between(queries, context.rows)
         near = pairs.whole * context.mask
         mean = solution.weights @ near.mT  # (tasks, SCALES, test rows)
+        mean = mean + (memory.effects(queries.codes) if memory.effects else 0)
         unknown = kernel.variances(queries) - ((near @ solution.precision) * near).sum(2)
         doubt = ((unknown.relu()[:, None] + memory.noise) / memory.variance).log() / 2
         usual = usual_miss(context, solution)
@@ -86,7 +89,7 @@ class Readout(nn.Module):
         """Like rows' residuals, their log sizes and their ties: (tasks, VIEWS, any, test rows)."""
         context, residuals = memory.context, memory.solution.residuals
         apart = (mean[:, 2, :, None] - (context.y - residuals)[:, 2, None]).square()
-        very, fairly, alike = self.sharpness(normalise(memory.task)).exp()[..., None, None]
+        very, fairly, alike = self.sharpness(normalise(memory.state.task)).exp()[..., None, None]
         unit = memory.kernel.metric.sum(1, keepdim=True)
         gaps = [
             distances * (6 * very / unit),
@@ -115,7 +118,7 @@ class Readout(nn.Module):
             (context.mean(standard.square()) + 0.01).log(),
             context.mean(standard * standard.abs()).asinh(),
         ]
-        return self.task(torch.cat([normalise(memory.task), torch.cat(facts, 1).T])), misses
+        return self.task(torch.cat([normalise(memory.state.task), torch.cat(facts, 1).T])), misses
 
 
 def usual_miss(context: Context, solution: Solution) -> Tensor:

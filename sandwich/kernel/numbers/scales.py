@@ -45,11 +45,12 @@ class Scales(NamedTuple):
         ties = (place.ties - 1 / count[..., None]) * rows
         return cls(values / deviation, ties, mean, deviation, bend, ordered, count)
 
-    def coded(self, y: Tensor) -> Tensor:
-        """Further targets, (1, rows), as `values` has them. For one task without padding."""
-        rank = Ruler.of(self.ordered[:, None]).place(y[:, None]).rank[:, 0]
-        inside = rank.clamp(-1 + 0.5 / self.size, 1 - 0.5 / self.size)
-        return (_on_scales(y, self.bend, inside) - self.mean) / self.deviation
+    def coded(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Further targets, (1, rows), as `values` and `ties` have them. For one task."""
+        place = Ruler.of(self.ordered[:, None]).place(y[:, None])
+        inside = place.rank[:, 0].clamp(-1 + 0.5 / self.size, 1 - 0.5 / self.size)
+        values = (_on_scales(y, self.bend, inside) - self.mean) / self.deviation
+        return values, (place.ties - 1 / self.size).relu()
 
     def restored(self, values: Tensor) -> Tensor:
         """(tasks, SCALES, any), each from its scale to the target's own."""
