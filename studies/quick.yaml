@@ -14,7 +14,7 @@ space:
   curriculum.start_features: {low: 0.25, high: 1}
 
 training:
-  cells: 1_800_000
+  cells: 2_000_000
 
 suite:
   cells: 800_000
