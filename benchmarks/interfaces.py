@@ -116,10 +116,6 @@ def functions(scale: int) -> Iterator[tuple[str, Callable[..., object], Callable
     def trained() -> sandwich.Trained:
         return sandwich.train(prior, sizes, sandwich.Training(cells=1), 0)
 
-    def classify(x: Any, y: Any) -> None:
-        rows = len(y) // 2
-        sandwich.SandwichClassifier().fit(x[:rows], y[:rows]).predict_proba(x[rows:])
-
     def drain(make: Callable[..., Any]) -> Callable[..., object]:
         return lambda *given: deque(make(*given), 0)
 
@@ -149,8 +145,6 @@ def functions(scale: int) -> Iterator[tuple[str, Callable[..., object], Callable
     yield "save_checkpoint", sandwich.save_checkpoint, lambda: ("model", trained())
     save = lambda path: sandwich.save_checkpoint(path, trained())  # noqa: E731
     yield "load_checkpoint", sandwich.load_checkpoint, lambda: written(save, "model")
-    table = partial(make_classification, 1400 * scale, 15, random_state=0)
-    yield "SandwichClassifier", classify, table
 
 
 def function(run: Callable[..., object], arguments: Any) -> Cost:

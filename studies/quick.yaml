@@ -1,4 +1,4 @@
-# Minutes on two cores: five changes to `filtered`, and enough trials to say which of them matter.
+# Minutes on two cores: five changes to `filtered`, and a verdict on the best of them.
 prior: filtered
 baseline: filtered
 trials: 16

@@ -1,6 +1,7 @@
 """Arguments and behaviour that several commands share."""
 
 import json
+import logging
 import os
 import signal
 import sys
@@ -69,6 +70,7 @@ def resumable(message: str) -> Iterator[None]:
         if not interrupted.is_set():
             interrupted.set()
             sys.unraisablehook = lambda _: None  # else one that lands in a finaliser is printed
+            logging.disable()  # and SQLAlchemy logs one that lands as it closes a connection
             os.write(2, f"\nStopping. {message}\n".encode())  # print is not safe in a handler
         raise KeyboardInterrupt
 
