@@ -64,11 +64,16 @@ def groups(column: Column) -> Floats:
     return column.spread(pd.factorize(np.array(list(map(fold, names))))[0][codes.astype(int)])
 
 
+def bare(name: str) -> str:
+    """A name without its letter case, stray spaces and final full stop."""
+    return fold(name).rstrip(".")
+
+
 def twins(names: Iterable[str]) -> tuple[str, str] | None:
     """Two names that differ only in letter case, stray spaces or a final full stop."""
     seen: dict[str, str] = {}
     for name in names:
-        if (first := seen.setdefault(fold(name).rstrip("."), name)) != name:
+        if (first := seen.setdefault(bare(name), name)) != name:
             return first, name
     return None
 

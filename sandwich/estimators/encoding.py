@@ -1,6 +1,7 @@
 """A user's typed columns as the numbers and codes that a task holds."""
 
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,6 +12,7 @@ import pandas as pd
 from objectives.tables import identifiers
 from objectives.tables.cells import ALSO_MISSING, Spelling, Unreadable, day_numbers, moments
 from objectives.tables.columns import Column, Feature, settled_marks
+from objectives.tables.labels import bare
 from objectives.tables.table import Cells, Floats
 
 _FAR = 1e12  # spreads from the centre; its square still fits float32
@@ -34,7 +36,16 @@ class Categories:
 
     def coded(self, column: Column) -> Floats:
         other = len(self.codes) if self.feature_type == "cat" else np.nan
-        return column.spread(np.array([self.codes.get(label, other) for label in _labels(column)]))
+        labels = _labels(column)
+        codes: Mapping[str, float] = self.codes
+        if new := set(labels) - codes.keys():
+            # "ULM" is the known "Ulm", unless the training rows tell such spellings apart.
+            loose: dict[str, float] = {}
+            for label, code in codes.items():
+                key = bare(label)
+                loose[key] = other if key in loose else code
+            codes = self.codes | {label: loose.get(bare(label), other) for label in new}
+        return column.spread(np.array([codes[label] for label in labels]))
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,18 @@ def test_a_column_that_says_nothing_in_training_is_ignored(noisy, useless):
     np.testing.assert_array_equal(found, probabilities(noisy, noisy))
 
 
+def test_a_category_typed_in_another_way_is_the_known_one_unless_two_could_be_meant():
+    def chances(known, new):
+        x = pd.DataFrame({"town": np.resize(known, 60)})
+        fitted = SandwichClassifier().fit(x, x.town == known[0])
+        return fitted.predict_proba(pd.DataFrame({"town": new}))[:, 1]
+
+    exact, *typed, unseen = chances(["Ulm", "Bonn"], ["Ulm", "ULM", "Ulm.", "Kiel"])
+    assert typed == pytest.approx([exact] * 2, abs=1e-5) and unseen < exact - 0.1
+    ambiguous, unseen = chances(["AA", "Aa"], ["aa", "Kiel"])
+    assert ambiguous == pytest.approx(unseen, abs=1e-5)
+
+
 def test_an_unseen_category_is_taken_for_no_seen_one():
     seen, unseen = np.split(probabilities(WORDS.to_frame(), [["no"], ["yes"], ["?"]])[:, 1], [2])
     assert seen[0] + 0.1 < unseen[0] < seen[1] - 0.1
