@@ -6,6 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from dagzoo.blocks import BASE_LOGITS, COMPONENT_FAMILIES
 from dagzoo.kernels.compiling import Floats, f32
 from dagzoo.kernels.noise import Law, distinct
 from dagzoo.kernels.primitives import standardized
@@ -13,7 +14,7 @@ from dagzoo.kernels.streams import Stream
 from dagzoo.mechanisms import functions
 from dagzoo.mechanisms.activations import MONOTONE, activate, sigmoid
 from dagzoo.mechanisms.functions import linear
-from dagzoo.prior import BASE_LOGITS, COMPONENT_FAMILIES, Prior
+from dagzoo.prior import Prior
 
 COMPOSITE = ("product", "piecewise")
 SIMPLE: dict[str, Callable[[Stream, Law, Floats, int], Floats]] = {

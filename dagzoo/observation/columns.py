@@ -6,11 +6,11 @@ Tables here are (columns, rows) with the training rows first; statistics come fr
 import numpy as np
 from numpy.typing import NDArray
 
+from dagzoo.blocks import Observation
 from dagzoo.kernels.compiling import Floats, Indices, f32, inlined, kernel
 from dagzoo.kernels.elementary import clip
 from dagzoo.kernels.noise import distinct, normal, uniform
 from dagzoo.kernels.streams import Stream
-from dagzoo.prior import Observation
 
 # A column that varies by less than this share of its size holds only rounding error.
 RESOLUTION = 1e-6

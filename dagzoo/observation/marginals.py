@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from dagzoo.blocks import Observation
 from dagzoo.kernels.compiling import Floats, Indices, f32
 from dagzoo.kernels.noise import distinct, normal, uniform
 from dagzoo.kernels.streams import Stream
-from dagzoo.prior import Observation
 
 MOST_VALUES = 256  # of a column with rare ones
 

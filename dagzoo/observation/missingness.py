@@ -5,12 +5,12 @@ from itertools import accumulate
 
 import numpy as np
 
+from dagzoo.blocks import Observation
 from dagzoo.kernels.compiling import Floats, f32, kernel
 from dagzoo.kernels.elementary import LOG2_E, exp2
 from dagzoo.kernels.noise import distinct, normal, uniform
 from dagzoo.kernels.streams import Stream
 from dagzoo.mechanisms.activations import sigmoid
-from dagzoo.prior import Observation
 
 LAWS = ("mcar", "mar", "mnar")
 # MAR gives up drivers before it masks more than this share of the other columns.

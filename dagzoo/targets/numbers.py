@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from dagzoo.blocks import NumericTarget
 from dagzoo.kernels.compiling import Floats, f32
 from dagzoo.kernels.noise import normal
 from dagzoo.kernels.primitives import standardized
 from dagzoo.kernels.streams import Stream
 from dagzoo.observation.marginals import counted, rounded, skewed, zero_inflated
-from dagzoo.prior import NumericTarget
 from dagzoo.shape import Shape
 
 

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from dagzoo import Prior, sample_task
+from dagzoo.blocks import BASE_LOGITS
 from dagzoo.core.settings import field_paths
 from dagzoo.kernels.streams import Stream
-from dagzoo.prior import BASE_LOGITS
 from dagzoo.targets.learnability import neighbour_skill, tree_skill
 
 BASE = {

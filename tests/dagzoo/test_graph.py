@@ -8,13 +8,13 @@ import pytest
 from scipy import special, stats
 
 from dagzoo import Prior, sample_tasks
+from dagzoo.blocks import MAX_NODES
 from dagzoo.graph import nodes
 from dagzoo.graph.layout import DRAWS_PER_NODE, categorical_share, sample_dag, sample_graph
 from dagzoo.kernels.noise import distinct, normal, uniform
 from dagzoo.kernels.primitives import lowest
 from dagzoo.kernels.streams import Stream
 from dagzoo.observation import converters
-from dagzoo.prior import MAX_NODES
 from dagzoo.shape import sample_shape
 
 LAW = np.array([1.0, 0, 5, 1, 1])

@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 from dagzoo import Prior, sample_tasks
+from dagzoo.blocks import BASE_LOGITS
 from dagzoo.kernels.noise import distinct, noise, normal, uniform
 from dagzoo.kernels.primitives import standardized
 from dagzoo.kernels.streams import Stream
@@ -14,7 +15,6 @@ from dagzoo.mechanisms import fourier, functions
 from dagzoo.mechanisms.activations import activate, pick_activation
 from dagzoo.mechanisms.choice import Mechanisms, family_shares
 from dagzoo.mechanisms.matrices import random_matrix, random_weights
-from dagzoo.prior import BASE_LOGITS
 
 LAW = np.array([1.0, 0, 5, 1, 1])
 X = standardized(normal(0, 5, 61, 1.0))
