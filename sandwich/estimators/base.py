@@ -63,9 +63,8 @@ class Limits(NamedTuple):
 
 
 LIMITS = Limits(500_000, 30_000_000, 10_000_000, None)
-QUADRATIC_LIMITS = Limits(
-    50_000, 3_000_000, 1_000_000, CATEGORY_CODES - 1
-)  # where every row reads every training row
+# Where every row reads every training row.
+QUADRATIC_LIMITS = Limits(50_000, 3_000_000, 1_000_000, CATEGORY_CODES - 1)
 
 
 class InContext(BaseEstimator):  # type: ignore[misc]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sandwich.kernel.kernels import inverse, with_noise
+from sandwich.kernel.kernels import Kernel, inverse, with_noise
+from sandwich.kernel.rows import Rows
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -56,7 +57,7 @@ class Effects(NamedTuple):
     @classmethod
     def of(cls, codes: Tensor, residuals: Tensor, noise: Tensor, variances: Tensor) -> Effects:
         """From one task's rows. `variances` are the kernel's, for each matched column."""
-        size = int(codes.nan_to_num(0).max()) + 2 if codes.numel() else 1
+        size = int(codes.nan_to_num(0).max()) + 2
         sums = residuals.new_zeros(codes.shape[1], residuals.shape[1], size)
         precisions = (variances.flatten() + 1e-9).reciprocal()[:, None, None].repeat(1, 1, size)
         for column, places in enumerate(_places(codes, size)):
@@ -74,6 +75,33 @@ class Effects(NamedTuple):
             trust = (places < self.sums.shape[2] - 1) / own[1]
             sums, precisions = sums - own[0] * trust, (precisions - trust).clamp(min=1e-3)
         return (sums / precisions).sum(0, keepdim=True)
+
+
+class Guesser(NamedTuple):
+    """A kernel's solution: all that gives a row a number for each output."""
+
+    kernel: Kernel
+    landmarks: Rows
+    weights: Tensor  # (tasks, outputs, landmarks)
+    slopes: Tensor  # (tasks, outputs, keys): the linear term, summed over the landmarks
+    offset: Tensor  # (tasks, outputs, 1)
+    effects: Effects | None = None
+
+    @classmethod
+    def of(cls, kernel: Kernel, landmarks: Rows, weights: Tensor, offset: Tensor) -> Guesser:
+        return cls(kernel, landmarks, weights, weights @ (kernel.gates * landmarks.keys).mT, offset)
+
+    def guess(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        """(tasks, outputs, rows), and the rows' squared distances to the landmarks."""
+        pairs = self.kernel.without_keys(rows, self.landmarks)
+        guesses = self.offset + self.weights @ pairs.whole.mT + self.slopes @ rows.keys
+        return guesses + (self.effects(rows.codes) if self.effects else 0), pairs.distances
+
+    def guess_all(self, parts: Iterable[Rows]) -> tuple[Tensor, Tensor]:
+        """The guesses for rows that come a chunk at a time, and those rows' codes."""
+        pieces = [(self.guess(rows)[0], rows.codes) for rows in parts]
+        guesses, codes = (torch.cat(each, 2) for each in zip(*pieces, strict=True))
+        return guesses, codes
 
 
 def _places(codes: Tensor, size: int) -> Tensor:

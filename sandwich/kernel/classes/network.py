@@ -11,7 +11,7 @@ from sandwich.kernel.classes.readout import Heard, Readout, Weighing
 from sandwich.kernel.classes.targets import Coding, clues_of
 from sandwich.kernel.evidence import evidence_of
 from sandwich.kernel.kernels import Kernel, equal_codes, solve, squared_distances
-from sandwich.kernel.landmarks import Effects, Fit, by_content, draw
+from sandwich.kernel.landmarks import Effects, Fit, Guesser, by_content, draw
 from sandwich.kernel.rounds import Pace, State
 from sandwich.kernel.rows import Context, Rows
 from sandwich.kernel.trend import Trend
@@ -24,27 +24,6 @@ JUDGED_ROWS = 4096  # the most whose left-out guesses weigh the messages
 _GIVE = 0.8  # how far a target follows a guess that has passed it
 _FAR = 1e6
 _EVEN = 3  # channels of a column's points that the even metric reads
-
-
-class Guesser(NamedTuple):
-    """A kernel's solution: all that gives a row a number for each class."""
-
-    kernel: Kernel
-    landmarks: Rows
-    weights: Tensor  # (tasks, classes, landmarks)
-    slopes: Tensor  # (tasks, classes, keys): the linear term, summed over the landmarks
-    offset: Tensor  # (tasks, classes, 1)
-    effects: Effects | None = None
-
-    @classmethod
-    def of(cls, kernel: Kernel, landmarks: Rows, weights: Tensor, offset: Tensor) -> Guesser:
-        return cls(kernel, landmarks, weights, weights @ (kernel.gates * landmarks.keys).mT, offset)
-
-    def guess(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        """(tasks, classes, rows), and the rows' squared distances to the landmarks."""
-        pairs = self.kernel.without_keys(rows, self.landmarks)
-        guesses = self.offset + self.weights @ pairs.whole.mT + self.slopes @ rows.keys
-        return guesses + (self.effects(rows.codes) if self.effects else 0), pairs.distances
 
 
 class Memory(NamedTuple):
@@ -190,11 +169,10 @@ class KernelClassifier(Trunk):
             )
             guesser = Guesser.of(kernel, landmarks, fit.weights.to(offset), offset)
             if not last:
-                guesses = torch.cat([guesser.guess(read(part))[0] for part in parts], 2)
+                guesses, _ = guesser.guess_all(map(read, parts))
 
         if landmarks.codes.numel():
-            pieces = [(guesser.guess(rows := read(part))[0], rows.codes) for part in parts]
-            guesses, codes = (torch.cat(each, 2) for each in zip(*pieces, strict=True))
+            guesses, codes = guesser.guess_all(map(read, parts))
             misses = targets + offset - guesses
             guesser = guesser._replace(effects=Effects.of(codes, misses, noise, kernel.effects))
 

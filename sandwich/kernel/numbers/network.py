@@ -6,7 +6,7 @@ from torch import Tensor
 from sandwich.batch import Batch
 from sandwich.kernel.evidence import evidence_of
 from sandwich.kernel.kernels import equal_codes, solve
-from sandwich.kernel.landmarks import Effects, Fit, by_content
+from sandwich.kernel.landmarks import Effects, Fit, Guesser, by_content
 from sandwich.kernel.numbers.readout import PACE, Memory, Readout, usual_miss
 from sandwich.kernel.numbers.scales import SCALES, Scales
 from sandwich.kernel.rounds import Clues, key_scores
@@ -66,11 +66,8 @@ class KernelRegressor(Trunk):
 
         def misses(weights: Tensor) -> tuple[Tensor, Tensor]:
             """With the rows' codes."""
-            slopes, found = weights @ (kernel.gates * landmarks.rows.keys).mT, []
-            for rows in map(read, parts):
-                near = kernel.without_keys(rows, landmarks.rows).whole
-                found.append((weights @ near.mT + slopes @ rows.keys, rows.codes))
-            guesses, codes = (torch.cat(each, 2) for each in zip(*found, strict=True))
+            guesser = Guesser.of(kernel, landmarks.rows, weights, y.new_zeros(()))
+            guesses, codes = guesser.guess_all(map(read, parts))
             return y - guesses, codes
 
         # Every row gets its own noise, as the sample's did: the readout has learnt to expect that.
